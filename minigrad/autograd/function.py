@@ -1,0 +1,130 @@
+"""Function: the base class of every op (chapter 2)."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minigrad.autograd.mode import mode
+from minigrad.autograd.tensor import Tensor, as_tensor
+
+_SCALARS = (int, float, np.integer, np.floating, np.bool_)
+_FAULTS = (np.exceptions.AxisError, ValueError, IndexError, TypeError, OverflowError)
+
+
+@dataclass(frozen=True)
+class Function:
+    """An operation on arrays, together with its derivative.
+
+    A subclass defines two methods:
+
+    `forward(self, *arrays)`
+        takes NumPy arrays, which it must not change, and returns one.
+    `backward(self, i, grad, out, *inputs)`
+        takes Tensors and returns the gradient for input `i`. It uses Tensor ops, so
+        that it can be differentiated too. The engine sums away broadcast axes and
+        restores the dtype.
+
+    Arrays are always inputs. An op with other settings is a frozen dataclass:
+
+    >>> from dataclasses import dataclass
+    >>> @dataclass(frozen=True)
+    ... class Wave(mg.Function):
+    ...     frequency: float
+    ...
+    ...     def forward(self, x):
+    ...         return np.sin(self.frequency * x)
+    ...
+    ...     def backward(self, i, grad, out, x):
+    ...         return grad * self.frequency * mg.cos(self.frequency * x)
+    >>> mg.grad(Wave(3.0))(0.0)
+    Tensor(3.)
+    """
+
+    differentiable: ClassVar[bool] = True  # False: the output counts as a constant
+    promotes: ClassVar[bool] = False  # True: integer arrays adopt the float type
+    remedy: ClassVar[str] = "Check the inputs against the op's forward method."
+
+    if TYPE_CHECKING:  # each op fixes its own number of inputs
+
+        def forward(self, *args: Any, **kwargs: Any) -> Any: ...
+        def backward(self, *args: Any, **kwargs: Any) -> Tensor: ...
+
+    def __call__(self, *values: ArrayLike) -> Tensor:
+        """Apply the op, and record it if a gradient may come back through it."""
+        inputs = operands(values, self.promotes)
+        try:
+            result = self.forward(*[x._data for x in inputs])
+        except _FAULTS as error:
+            raise _explain(error, self, inputs, self.remedy) from error
+        out = _wrap(result, self)
+        if (
+            mode.recording
+            and self.differentiable
+            and out._data.dtype.kind == "f"
+            and any([x._requires_grad for x in inputs])
+        ):
+            out.op, out.inputs, out._requires_grad = self, inputs, True
+        return out
+
+
+class Elementwise(Function):
+    """An op that works entry by entry on inputs that it broadcasts together."""
+
+    promotes = True
+    remedy = "Aligned from the right, the lengths of the axes must be equal or 1."
+
+
+def operands(values: Sequence[Any], promote: bool = True) -> tuple[Tensor, ...]:
+    """Turn an op's arguments into Tensors without widening their float type.
+
+    Scalars adopt the type of the arrays beside them, and with `promote` so do arrays
+    of integers. NumPy alone would turn float32 into float64 in both cases.
+    """
+    for x in values:
+        if not isinstance(x, Tensor) or x._data.dtype.kind in "iu":
+            break
+    else:
+        return tuple(values)
+    values = [x if isinstance(x, _SCALARS) else as_tensor(x) for x in values]
+    dtypes = [x.dtype for x in values if isinstance(x, Tensor)]
+    floats = [dtype for dtype in dtypes if dtype.kind == "f"]
+    scalars = [x for x in values if not isinstance(x, Tensor)]
+    common = np.result_type(*(floats or dtypes + scalars))
+
+    def adopt(x: Any) -> Tensor:
+        if not isinstance(x, Tensor):
+            return Tensor.__new__(Tensor)._start(np.array(x, common))
+        return x.astype(common) if promote and floats and x.dtype.kind in "iu" else x
+
+    return tuple([adopt(x) for x in values])
+
+
+@contextmanager
+def explained(name: str, inputs: Sequence[Tensor], remedy: str) -> Iterator[None]:
+    """Give errors in a block the same form as errors in an op's `forward`."""
+    try:
+        yield
+    except _FAULTS as error:
+        raise _explain(error, name, inputs, remedy) from error
+
+
+def _explain(
+    error: Exception, op: object, inputs: Sequence[Tensor], remedy: str
+) -> Exception:
+    shapes = " and ".join(str(x.shape) for x in inputs)
+    kind = next(kind for kind in _FAULTS if isinstance(error, kind))
+    return kind(f"{op} failed on {shapes}: {str(error).strip(' .')}. {remedy}")
+
+
+def _wrap(result: Any, op: Function) -> Tensor:
+    array = None if isinstance(result, tuple | Tensor) else np.asarray(result)
+    if array is None or array.dtype.kind not in "biuf":
+        raise TypeError(
+            f"{op}.forward returned {type(result).__name__}. "
+            "It must return one NumPy array of real numbers."
+        )
+    return Tensor.__new__(Tensor)._start(array)

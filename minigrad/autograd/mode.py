@@ -1,0 +1,39 @@
+"""The switches that say whether ops are being recorded (chapter 2)."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+
+class _Mode(threading.local):
+    recording = True  # ops on Tensors that require a gradient extend the graph
+    in_backward = False  # a backward rule is running
+
+
+mode = _Mode()
+
+
+@contextmanager
+def switched(*, recording: bool, in_backward: bool | None = None) -> Iterator[None]:
+    """Set the switches for the length of a block."""
+    before = mode.recording, mode.in_backward
+    mode.recording = recording
+    if in_backward is not None:
+        mode.in_backward = in_backward
+    try:
+        yield
+    finally:
+        mode.recording, mode.in_backward = before
+
+
+def no_grad() -> AbstractContextManager[None]:
+    """Record nothing inside a `with` block, or inside a decorated function.
+
+    >>> w = mg.Tensor([1.0, 2.0], requires_grad=True)
+    >>> (w * w).sum().backward()
+    >>> with mg.no_grad():
+    ...     w -= 0.25 * w.grad
+    >>> w
+    Tensor([0.5, 1. ], requires_grad=True)
+    """
+    return switched(recording=False)

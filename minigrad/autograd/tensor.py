@@ -1,0 +1,212 @@
+"""Tensor: an array that remembers how it was computed (chapter 2)."""
+
+from __future__ import annotations
+
+import itertools
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from minigrad.autograd.graph import backpropagate, topological_order
+from minigrad.autograd.methods import ArrayMethods
+from minigrad.autograd.mode import mode, switched
+
+if TYPE_CHECKING:
+    from minigrad.autograd.function import Function
+
+Array: TypeAlias = NDArray[Any]
+Shape: TypeAlias = tuple[int, ...]
+
+tick = itertools.count().__next__
+
+
+class Tensor(ArrayMethods):
+    """An array of real numbers, and the op and inputs that produced it.
+
+    A Tensor copies `data` and takes its dtype from NumPy, except that integers which
+    require a gradient become float64. One that no recorded op produced is a *leaf*.
+
+    >>> x = mg.Tensor([1, 2, 3], requires_grad=True)
+    >>> (x * x).sum().backward()
+    >>> x.grad
+    Tensor([2., 4., 6.])
+    """
+
+    __slots__ = (
+        "__weakref__",
+        "_data",
+        "_grad",
+        "_requires_grad",
+        "counter",
+        "inputs",
+        "op",
+    )
+
+    op: Function | None
+    inputs: tuple[Tensor, ...]
+    counter: int  # when the value was made: always later than the inputs' counters
+    _data: Array  # never written to, so the graph can hold it without a copy
+    _grad: Tensor | None
+    _requires_grad: bool
+
+    def __init__(
+        self,
+        data: ArrayLike,
+        requires_grad: bool = False,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        array = _real_copy(data, dtype)
+        if requires_grad and dtype is None and array.dtype.kind != "f":
+            array = array.astype(np.float64)
+        self._start(array)
+        self.requires_grad = requires_grad
+
+    def _start(self, array: Array) -> Self:
+        """Become a new leaf that owns `array`."""
+        self._rebind(array)
+        self.op, self.inputs = None, ()
+        self._grad, self._requires_grad = None, False
+        return self
+
+    def _rebind(self, array: Array) -> None:
+        array.setflags(write=False)
+        self._data = array
+        self.counter = tick()
+
+    @property
+    def data(self) -> Array:
+        """The values, as a read-only array. A leaf's can be replaced by assignment."""
+        if self._requires_grad and mode.in_backward and mode.recording:
+            raise RuntimeError(
+                f"A backward rule read the values of a Tensor of shape {self.shape} "
+                "while it was itself being differentiated, which would make second "
+                "derivatives zero. Write the rule with Tensor ops, without .data."
+            )
+        return self._data.view()
+
+    @data.setter
+    def data(self, value: ArrayLike) -> None:
+        if self.op is not None:
+            raise RuntimeError(
+                f"Cannot assign .data of the result of {self.op} (shape {self.shape}): "
+                "only a leaf can change. Make a leaf with .detach()."
+            )
+        array = _real_copy(value.data if isinstance(value, Tensor) else value)
+        if self.dtype.kind == "f" and array.dtype.kind != "f":
+            array = array.astype(self.dtype)
+        if (array.shape, array.dtype) != (self.shape, self.dtype):
+            self._grad = None
+        self._rebind(array)
+
+    @property
+    def requires_grad(self) -> bool:
+        """Whether gradients flow to this Tensor. Set it to False to freeze a leaf."""
+        return self._requires_grad
+
+    @requires_grad.setter
+    def requires_grad(self, value: bool) -> None:
+        if bool(value) == self._requires_grad:
+            return
+        if self.op is not None or self.dtype.kind != "f":
+            raise RuntimeError(
+                "requires_grad can change only on a floating-point leaf, not on "
+                f"{self!r}. Use .detach() or .astype(float) first."
+            )
+        if value:
+            self.counter = tick()  # earlier uses may have gone unrecorded
+        self._requires_grad = bool(value)
+
+    @property
+    def grad(self) -> Tensor | None:
+        """The sum of what `backward` has sent to this leaf. Assign None to clear it."""
+        return self._grad
+
+    @grad.setter
+    def grad(self, value: ArrayLike | None) -> None:
+        # Unary plus makes a Tensor of its own, so two leaves never share a .grad.
+        self._grad = None if value is None else +matching(self, value, ".grad")
+
+    def backward(
+        self, gradient: ArrayLike | None = None, create_graph: bool = False
+    ) -> None:
+        """Add this Tensor's gradient to `.grad` of each leaf that it depends on.
+
+        `gradient` weights the entries and may be left out when there is only one.
+        With `create_graph`, the gradients can be differentiated in their turn.
+        """
+        if not self._requires_grad:
+            raise RuntimeError(
+                f"backward: this Tensor of shape {self.shape} has no graph. Give an "
+                "input requires_grad=True, and compute outside no_grad()."
+            )
+        if gradient is None:
+            if self.size != 1:
+                raise ValueError(
+                    f"backward needs a scalar, not shape {self.shape}. Reduce it with "
+                    ".sum() or .mean(), or pass a gradient of that shape."
+                )
+            gradient = np.ones(self.shape, self.dtype)
+        order = topological_order([self])
+        leaves = {node for node in order if node.op is None}
+        with switched(recording=create_graph):
+            seeds = {self: matching(self, gradient, "backward")}
+            for leaf, grad in backpropagate(order, seeds, leaves).items():
+                leaf._grad = +grad if leaf._grad is None else leaf._grad + grad
+
+    def _is_variable(self) -> bool:
+        """Whether `-=` and its kin change this Tensor rather than make a new one."""
+        return self._requires_grad and self.op is None
+
+    def _update(self, result: Tensor) -> Tensor:
+        if mode.in_backward or not self._is_variable():
+            return result
+        if result.requires_grad:
+            raise RuntimeError(
+                f"Cannot update a leaf of shape {self.shape} in place while recording. "
+                "Do it under `with mg.no_grad():`, or write x = x - y for a new Tensor."
+            )
+        self._rebind(matching(self, result, "An in-place update").data)
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Copies and pickles go through the constructor, to get a counter of their own.
+        return type(self), (np.asarray(self.data), self._requires_grad)
+
+    def __repr__(self) -> str:
+        parts = [np.array2string(self._data, separator=", ", prefix="Tensor(")]
+        if self.size == 0:
+            parts.append(f"shape={self.shape}")
+        if self.dtype not in (np.float64, np.int_, np.bool_):
+            parts.append(f"dtype={self.dtype}")
+        if self._requires_grad:
+            parts.append(f"op={self.op}" if self.op else "requires_grad=True")
+        return f"Tensor({', '.join(parts)})"
+
+
+def as_tensor(value: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
+    """`value` itself if it is a Tensor, or else a constant of the given dtype."""
+    return value if isinstance(value, Tensor) else Tensor(value, dtype=dtype)
+
+
+def matching(x: Tensor, value: ArrayLike, user: str) -> Tensor:
+    """`value` in the dtype of `x`, after checking that it has the shape of `x`."""
+    tensor = as_tensor(value, x.dtype)
+    if tensor.shape != x.shape:
+        raise ValueError(
+            f"{user} got shape {tensor.shape} for a Tensor of shape {x.shape}. "
+            "Make the two shapes equal."
+        )
+    return tensor.astype(x.dtype)
+
+
+def _real_copy(data: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    array = np.asarray(data)
+    if array.dtype.kind in "biuf":
+        array = np.array(array, dtype or array.dtype.newbyteorder("="))
+    if array.dtype.kind not in "biuf":
+        raise TypeError(
+            f"A Tensor holds real numbers, not {array.dtype} (shape {array.shape}). "
+            "Pass floats, integers or booleans."
+        )
+    return array

@@ -1,0 +1,185 @@
+"""Activations, layers and losses as plain functions (chapter 6)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minigrad import ops
+from minigrad.autograd.tensor import Tensor, as_tensor
+from minigrad.ops import tanh
+from minigrad.ops.activations import Relu, Sigmoid, Step
+from minigrad.ops.indexing import Labels
+from minigrad.ops.random import UniformLike
+from minigrad.ops.shapes import as_tuple
+
+__all__ = [
+    "cross_entropy",
+    "dropout",
+    "embedding",
+    "layer_norm",
+    "linear",
+    "log_softmax",
+    "mse_loss",
+    "relu",
+    "sigmoid",
+    "silu",
+    "sine",
+    "softmax",
+    "step",
+    "tanh",
+]
+
+
+def step(x: ArrayLike) -> Tensor:
+    """1 where `x` is positive and 0 elsewhere. Its gradient is zero."""
+    return Step()(x)
+
+
+def sigmoid(x: ArrayLike) -> Tensor:
+    """`1 / (1 + exp(-x))`."""
+    return Sigmoid()(x)
+
+
+def relu(x: ArrayLike) -> Tensor:
+    """`max(x, 0)`. Its slope at zero is taken to be 0."""
+    return Relu()(x)
+
+
+def silu(x: ArrayLike) -> Tensor:
+    """`x * sigmoid(x)`."""
+    x = as_tensor(x)
+    return x * sigmoid(x)
+
+
+def sine(x: ArrayLike) -> Tensor:
+    """`(sin(x) + 1) / 2`: a sine wave with the sigmoid's range."""
+    return (ops.sin(x) + 1) / 2
+
+
+def log_softmax(x: ArrayLike, axis: int = -1, *, dim: int | None = None) -> Tensor:
+    """The logarithm of `softmax`, finite for any finite `x`. `dim` is `axis`."""
+    x, axis = as_tensor(x), axis if dim is None else dim
+    x = x if x.dtype.kind == "f" else x.astype(float)
+    shifted = x - x.detach().max(axis, keepdims=True)
+    return shifted - shifted.exp().sum(axis, keepdims=True).log()
+
+
+def softmax(x: ArrayLike, axis: int = -1, *, dim: int | None = None) -> Tensor:
+    """`exp(x)`, scaled to sum to 1 along `axis`. `dim` is PyTorch's name for it."""
+    return log_softmax(x, axis, dim=dim).exp()
+
+
+def linear(x: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -> Tensor:
+    """`x @ weight.T + bias`, for `x` (..., in) and `weight` (out, in)."""
+    weight = as_tensor(weight)
+    x = _like(x, weight)
+    if x.shape[-1:] != weight.shape[-1:]:
+        raise ValueError(
+            f"Linear with weight {weight.shape} got an input of shape {x.shape}. "
+            f"Make its last axis {weight.shape[-1]} long; for images, use nn.Flatten()."
+        )
+    y = x @ weight.T
+    return y if bias is None else y + _like(bias, weight)
+
+
+def embedding(indices: ArrayLike, weight: ArrayLike) -> Tensor:
+    """The rows of `weight` at `indices`."""
+    weight = as_tensor(weight)
+    return weight[Labels(len(weight))(indices)]
+
+
+def layer_norm(
+    x: ArrayLike,
+    normalized_shape: int | Sequence[int],
+    weight: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    eps: float = 1e-5,
+) -> Tensor:
+    """Give the last axes mean 0 and variance 1, then scale and shift them."""
+    x = as_tensor(x) if weight is None else _like(x, as_tensor(weight))
+    shape = as_tuple(normalized_shape)
+    if x.shape[-len(shape) :] != shape:
+        raise ValueError(
+            f"LayerNorm needs a shape that ends in {shape}, not {x.shape}."
+        )
+    axes = tuple(range(-len(shape), 0))
+    centred = x - x.mean(axes, keepdims=True)
+    y = centred / ((centred**2).mean(axes, keepdims=True) + eps).sqrt()
+    y = y if weight is None else y * weight
+    return y if bias is None else y + bias
+
+
+def dropout(x: ArrayLike, p: float = 0.5, training: bool = True) -> Tensor:
+    """Zero each entry with probability `p`, and divide the others by `1 - p`."""
+    check_probability(p)
+    x = as_tensor(x)
+    if not training or p == 0:
+        return x
+    x = x if x.dtype.kind == "f" else x.astype(np.float32)
+    return ops.where(UniformLike()(x) < p, 0, x) / (1 - p if p < 1 else 1)
+
+
+def mse_loss(
+    prediction: ArrayLike, target: ArrayLike, reduction: str = "mean"
+) -> Tensor:
+    """The squared error: its "mean", its "sum", or with "none" each entry.
+
+    The shapes must be equal. Broadcasting (N, 1) against (N,) would compare every
+    prediction with every target (chapter 3).
+    """
+    prediction = as_tensor(prediction)
+    target = _like(target, prediction)
+    if prediction.shape != target.shape:
+        raise ValueError(
+            f"mse_loss got a prediction of shape {prediction.shape} and a target of "
+            f"shape {target.shape}. Reshape one to match the other."
+        )
+    return _reduce((prediction - target) ** 2, reduction)
+
+
+def cross_entropy(
+    logits: ArrayLike, target: ArrayLike, reduction: str = "mean"
+) -> Tensor:
+    """Minus the log of the probability that `softmax(logits)` gives to the target.
+
+    As in PyTorch, `logits` is (classes,), (N, classes) or (N, classes, ...). `target`
+    holds integer labels and lacks the class axis, or probabilities and has it.
+
+    >>> nn.functional.cross_entropy([[0.0, 0.0], [1000.0, 0.0]], [0, 1], "none")
+    Tensor([6.93147181e-01, 1.00000000e+03])
+    """
+    logits = as_tensor(logits)
+    axis = min(1, logits.ndim - 1)
+    shape = np.shape(target)
+    if logits.ndim and shape == logits.shape[:axis] + logits.shape[axis + 1 :]:
+        labels = Labels(logits.shape[axis])(target).expand_dims(axis)
+        classes = np.arange(logits.shape[axis]).reshape(-1, *[1] * (logits.ndim - 2))
+        picked = ops.where(labels == classes, log_softmax(logits, axis), 0)
+    elif logits.ndim and shape == logits.shape and as_tensor(target).dtype.kind == "f":
+        picked = _like(target, logits) * log_softmax(logits, axis)
+    else:
+        raise ValueError(
+            f"cross_entropy got logits of shape {logits.shape} and a target of shape "
+            f"{shape}. For logits (N, classes), pass N integer labels or (N, classes) "
+            "floating-point probabilities."
+        )
+    return _reduce(-picked.sum(axis), reduction)
+
+
+def check_probability(p: float) -> None:
+    if not 0 <= p <= 1:
+        raise ValueError(f"Dropout needs a probability from 0 to 1, not {p}.")
+
+
+def _like(value: ArrayLike, model: Tensor) -> Tensor:
+    """A Tensor as it is, or a plain array in the float type of `model`."""
+    return as_tensor(value, model.dtype if model.dtype.kind == "f" else None)
+
+
+def _reduce(losses: Tensor, reduction: str) -> Tensor:
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f'reduction is "mean", "sum" or "none", not {reduction!r}.')
+    if reduction == "none":
+        return losses
+    return losses.mean() if reduction == "mean" else losses.sum()

@@ -1,0 +1,167 @@
+"""The layers (chapter 6)."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minigrad.autograd.tensor import Shape, Tensor, as_tensor
+from minigrad.nn import functional as F
+from minigrad.nn.module import Module, Parameter
+from minigrad.ops.random import generator
+from minigrad.ops.shapes import as_tuple
+
+
+def uniform_weights(shape: Shape, fan_in: int) -> Parameter:
+    """PyTorch's default: uniform within 1 / sqrt(number of inputs to a unit)."""
+    bound = 1 / math.sqrt(max(fan_in, 1))
+    return Parameter(generator.uniform(-bound, bound, shape).astype(np.float32))
+
+
+class Linear(Module):
+    """`x @ weight.T + bias`, from (..., in_features) to (..., out_features)."""
+
+    def __init__(self, in_features: int, out_features: int, bias: bool = True) -> None:
+        self.in_features, self.out_features = in_features, out_features
+        self.weight = uniform_weights((out_features, in_features), in_features)
+        self.bias = uniform_weights((out_features,), in_features) if bias else None
+
+    def forward(self, x: ArrayLike) -> Tensor:
+        return F.linear(x, self.weight, self.bias)
+
+
+class Embedding(Module):
+    """A table of vectors, from integers (...) to (..., embedding_dim)."""
+
+    def __init__(self, num_embeddings: int, embedding_dim: int) -> None:
+        self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
+        shape = (num_embeddings, embedding_dim)
+        self.weight = Parameter(generator.standard_normal(shape, np.float32))
+
+    def forward(self, indices: ArrayLike) -> Tensor:
+        return F.embedding(indices, self.weight)
+
+
+class LayerNorm(Module):
+    """Standardise the last axes of each example, then scale and shift them."""
+
+    def __init__(
+        self,
+        normalized_shape: int | Sequence[int],
+        eps: float = 1e-5,
+        elementwise_affine: bool = True,
+    ) -> None:
+        self.normalized_shape, self.eps = as_tuple(normalized_shape), eps
+        ones = np.ones(self.normalized_shape, np.float32)
+        self.weight = Parameter(ones) if elementwise_affine else None
+        self.bias = Parameter(np.zeros_like(ones)) if elementwise_affine else None
+
+    def forward(self, x: ArrayLike) -> Tensor:
+        return F.layer_norm(x, self.normalized_shape, self.weight, self.bias, self.eps)
+
+
+class Dropout(Module):
+    """In training, zero each entry with probability `p` and scale up the rest."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        F.check_probability(p)
+        self.p = p
+
+    def forward(self, x: ArrayLike) -> Tensor:
+        return F.dropout(x, self.p, self.training)
+
+
+class Flatten(Module):
+    """Merge a run of axes into one; by default, all but the batch axis."""
+
+    def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
+        self.start_dim, self.end_dim = start_dim, end_dim
+
+    def forward(self, x: ArrayLike) -> Tensor:
+        x = as_tensor(x)
+        first, last = (
+            k + x.ndim if k < 0 else k for k in (self.start_dim, self.end_dim)
+        )
+        if not 0 <= first <= last < x.ndim:
+            raise ValueError(
+                f"{self} cannot flatten shape {x.shape}. "
+                "Give a single example a batch axis with x[None]."
+            )
+        merged = math.prod(x.shape[first : last + 1])
+        return x.reshape(*x.shape[:first], merged, *x.shape[last + 1 :])
+
+
+class Sequential(Module):
+    """Layers applied one after another. It can be indexed and sliced."""
+
+    def __init__(self, *layers: Module) -> None:
+        for i, layer in enumerate(layers):
+            if not isinstance(layer, Module):
+                raise TypeError(
+                    f"Sequential takes Modules, but argument {i} is {layer!r}. "
+                    "Write nn.ReLU(), not nn.ReLU, and unpack a list with *."
+                )
+            setattr(self, str(i), layer)
+
+    def forward(self, x: Any) -> Any:
+        for layer in self:
+            x = layer(x)
+        return x
+
+    def __iter__(self) -> Iterator[Module]:
+        return iter([layer for name, layer in vars(self).items() if name.isdigit()])
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    @overload
+    def __getitem__(self, key: int) -> Module: ...
+    @overload
+    def __getitem__(self, key: slice) -> "Sequential": ...
+    def __getitem__(self, key: int | slice) -> Module:
+        layers = list(self)
+        return Sequential(*layers[key]) if isinstance(key, slice) else layers[key]
+
+
+class Step(Module):
+    """1 where the input is positive and 0 elsewhere. Its gradient is zero."""
+
+    def forward(self, x: ArrayLike) -> Tensor:
+        return F.step(x)
+
+
+class Sigmoid(Module):
+    """`1 / (1 + exp(-x))`."""
+
+    def forward(self, x: ArrayLike) -> Tensor:
+        return F.sigmoid(x)
+
+
+class Tanh(Module):
+    """The hyperbolic tangent."""
+
+    def forward(self, x: ArrayLike) -> Tensor:
+        return F.tanh(x)
+
+
+class ReLU(Module):
+    """The rectified linear unit, `max(x, 0)`."""
+
+    def forward(self, x: ArrayLike) -> Tensor:
+        return F.relu(x)
+
+
+class SiLU(Module):
+    """The sigmoid linear unit, `x * sigmoid(x)`."""
+
+    def forward(self, x: ArrayLike) -> Tensor:
+        return F.silu(x)
+
+
+class Sine(Module):
+    """`(sin(x) + 1) / 2`."""
+
+    def forward(self, x: ArrayLike) -> Tensor:
+        return F.sine(x)

@@ -1,0 +1,172 @@
+"""Ops that collapse axes: sums, means and extremes (chapters 2 and 3)."""
+
+import builtins
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minigrad.autograd.function import Function
+from minigrad.autograd.tensor import Array, Tensor, as_tensor
+from minigrad.ops.choice import where
+from minigrad.ops.scans import cumprod, shift
+from minigrad.ops.shapes import AXIS_REMEDY, as_tuple
+
+Axis: TypeAlias = int | Sequence[int] | None
+
+
+@dataclass(frozen=True)
+class Reduction(Function):
+    axis: tuple[int, ...] | None
+    keepdims: bool
+    remedy = AXIS_REMEDY
+
+    def axes(self, ndim: int) -> tuple[int, ...]:
+        """The collapsed axes, counted from 0."""
+        if self.axis is None:
+            return tuple(range(ndim))
+        return tuple(axis % ndim for axis in self.axis)
+
+    def count(self, x: Tensor) -> int:
+        """How many entries of `x` go into each entry of the output."""
+        return math.prod(x.shape[axis] for axis in self.axes(x.ndim))
+
+    def aligned(self, y: Tensor, x: Tensor) -> Tensor:
+        """`y`, shaped like the output, made ready to broadcast against `x`."""
+        if self.keepdims or y.ndim == 0:
+            return y
+        axes = self.axes(x.ndim)
+        return y.reshape([1 if axis in axes else n for axis, n in enumerate(x.shape)])
+
+
+class Sum(Reduction):
+    def forward(self, x: Array) -> ArrayLike:
+        return np.asarray(x.sum(self.axis, keepdims=self.keepdims))
+
+    def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
+        return self.aligned(grad, x).broadcast_to(x.shape)
+
+
+class Mean(Sum):
+    def forward(self, x: Array) -> ArrayLike:
+        return np.asarray(x.mean(self.axis, keepdims=self.keepdims))
+
+    def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
+        return super().backward(i, grad / builtins.max(self.count(x), 1), out, x)
+
+
+class Max(Reduction):
+    remedy = AXIS_REMEDY + " The axes must not be empty."
+
+    def forward(self, x: Array) -> ArrayLike:
+        return np.asarray(x.max(self.axis, keepdims=self.keepdims))
+
+    def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
+        winners = (x == self.aligned(out, x)) | (x != x)  # a NaN wins, as in NumPy
+        ties = winners.sum(self.axis, keepdims=True)
+        return where(winners, self.aligned(grad, x) / ties, 0)
+
+
+class Min(Max):
+    def forward(self, x: Array) -> ArrayLike:
+        return np.asarray(x.min(self.axis, keepdims=self.keepdims))
+
+
+class Prod(Reduction):
+    def forward(self, x: Array) -> ArrayLike:
+        return np.asarray(x.prod(self.axis, keepdims=self.keepdims))
+
+    def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
+        # out / x fails at zero, so multiply what is before each entry by what is after.
+        axes = self.axes(x.ndim)
+        order = [axis for axis in range(x.ndim) if axis not in axes] + list(axes)
+        moved = x.transpose(order)
+        rows = moved.reshape(out.size, self.count(x))
+        before = shift(cumprod(rows, -1), 1)
+        after = shift(cumprod(rows[:, ::-1], -1), 1)[:, ::-1]
+        others = (before * after).reshape(moved.shape)
+        return self.aligned(grad, x) * others.transpose(np.argsort(order).tolist())
+
+
+class LogSumExp(Reduction):
+    def forward(self, x: Array) -> ArrayLike:
+        x = x.astype(np.result_type(x, 0.0), copy=False)
+        top = x.max(self.axis, keepdims=True, initial=-np.inf)
+        top = np.where(np.isfinite(top), top, 0)
+        with np.errstate(divide="ignore", over="ignore"):  # infinities are answers
+            y = top + np.log(np.exp(x - top).sum(self.axis, keepdims=True))
+        return np.asarray(y if self.keepdims else y.squeeze(self.axis))
+
+    def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
+        weights = (x - self.aligned(out, x)).exp()
+        # They would sum to 1 already, had a large `out` not been rounded.
+        return self.aligned(grad, x) * weights / weights.sum(self.axis, keepdims=True)
+
+
+@dataclass(frozen=True)
+class ArgMax(Function):
+    axis: int | None
+    keepdims: bool
+    remedy = Max.remedy
+
+    def forward(self, x: Array) -> ArrayLike:
+        return np.asarray(np.argmax(x, self.axis, keepdims=self.keepdims))
+
+
+def _reduce(op: type[Reduction], x: ArrayLike, axis: Axis, keepdims: bool) -> Tensor:
+    x = as_tensor(x)
+    if x.ndim == 0 and axis in (0, -1):  # NumPy lets a scalar pass for a vector here
+        axis = None
+    return op(None if axis is None else as_tuple(axis), keepdims)(x)
+
+
+def sum(x: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Tensor:
+    """Add up along one axis, several, or by default all."""
+    return _reduce(Sum, x, axis, keepdims)
+
+
+def mean(x: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Tensor:
+    """The average."""
+    return _reduce(Mean, x, axis, keepdims)
+
+
+def var(
+    x: ArrayLike, axis: Axis = None, keepdims: bool = False, ddof: int = 0
+) -> Tensor:
+    """The variance: the sum of squared deviations over (their number - `ddof`)."""
+    x = as_tensor(x)
+    squares = sum((x - mean(x, axis, keepdims=True)) ** 2, axis, keepdims)
+    count = x.size // builtins.max(squares.size, 1)
+    return squares / builtins.max(count - ddof, 0)
+
+
+def max(x: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Tensor:
+    """The largest entry. Ties share the gradient equally.
+
+    >>> mg.grad(mg.max)(np.array([3.0, 1.0, 3.0]))
+    Tensor([0.5, 0. , 0.5])
+    """
+    return _reduce(Max, x, axis, keepdims)
+
+
+def min(x: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Tensor:
+    """The smallest entry. Ties share the gradient equally."""
+    return _reduce(Min, x, axis, keepdims)
+
+
+def prod(x: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Tensor:
+    """The product. Its derivatives are right when entries are zero, too."""
+    return _reduce(Prod, x, axis, keepdims)
+
+
+def logsumexp(x: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Tensor:
+    """`log(sum(exp(x)))`, without overflow."""
+    return _reduce(LogSumExp, x, axis, keepdims)
+
+
+def argmax(x: ArrayLike, axis: int | None = None, keepdims: bool = False) -> Tensor:
+    """The position of the first largest entry. It has no gradient."""
+    return ArgMax(axis, keepdims)(x)

@@ -1,0 +1,174 @@
+"""Ops that move entries without changing them. Backward moves them back (chapter 2)."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.typing import ArrayLike
+
+from minigrad.autograd.function import Function, explained, operands
+from minigrad.autograd.tensor import Array, Shape, Tensor, as_tensor
+from minigrad.ops.choice import where
+
+AXIS_REMEDY = "Name each axis once, counting from 0 or back from -1."
+
+# `backward` receives all of an op's inputs once for each of them. Joining in groups
+# keeps that from costing the square of their number.
+_GROUP = 64
+
+
+@dataclass(frozen=True)
+class Reshape(Function):
+    shape: Shape
+    remedy = "Keep the number of entries; one length may be -1."
+
+    def forward(self, x: Array) -> ArrayLike:
+        return x.reshape(self.shape)
+
+    def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
+        return reshape(grad, x.shape)
+
+
+@dataclass(frozen=True)
+class Transpose(Function):
+    axes: tuple[int, ...]
+    remedy = "List every axis exactly once."
+
+    def forward(self, x: Array) -> ArrayLike:
+        return x.transpose(self.axes)
+
+    def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
+        return transpose(
+            grad, sorted(range(x.ndim), key=lambda k: self.axes[k] % x.ndim)
+        )
+
+
+@dataclass(frozen=True)
+class Concatenate(Function):
+    axis: int
+    remedy = "The shapes must agree on every axis but the one that is joined."
+
+    def forward(self, *xs: Array) -> ArrayLike:
+        return np.concatenate(xs, self.axis)
+
+    def backward(self, i: int, grad: Tensor, out: Tensor, *xs: Tensor) -> Tensor:
+        axis = self.axis % out.ndim
+        start = sum(x.shape[axis] for x in xs[:i])
+        return grad[(slice(None),) * axis + (slice(start, start + xs[i].shape[axis]),)]
+
+
+@dataclass(frozen=True)
+class Pad(Function):
+    """Add zeros: `widths` holds (before, after) for each axis."""
+
+    widths: tuple[tuple[int, int], ...]
+
+    def forward(self, x: Array) -> ArrayLike:
+        return np.pad(x, self.widths) if x.ndim else x
+
+    def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
+        pairs = zip(self.widths, x.shape, strict=True)
+        return grad[tuple(slice(before, before + n) for (before, _), n in pairs)]
+
+
+def as_tuple(ints: int | Iterable[int]) -> tuple[int, ...]:
+    """One integer or several, as a tuple."""
+    return (ints,) if isinstance(ints, int | float | np.generic) else tuple(ints)
+
+
+def reshape(x: ArrayLike, shape: int | Sequence[int]) -> Tensor:
+    """The same entries, in the same order, in a new shape."""
+    return Reshape(as_tuple(shape))(x)
+
+
+def transpose(x: ArrayLike, axes: Sequence[int] | None = None) -> Tensor:
+    """Reorder the axes; by default, reverse them."""
+    x = as_tensor(x)
+    return Transpose(as_tuple(range(x.ndim)[::-1] if axes is None else axes))(x)
+
+
+def swapaxes(x: ArrayLike, axis1: int, axis2: int) -> Tensor:
+    """Exchange two axes."""
+    x = as_tensor(x)
+    with explained("swapaxes", [x], AXIS_REMEDY):
+        i, j = normalize_axis_index(axis1, x.ndim), normalize_axis_index(axis2, x.ndim)
+    axes = list(range(x.ndim))
+    axes[i], axes[j] = j, i
+    return transpose(x, axes)
+
+
+def squeeze(x: ArrayLike, axis: int | Sequence[int] | None = None) -> Tensor:
+    """Remove the given axes of length 1; by default, all of them."""
+    x = as_tensor(x)
+    axes = None if axis is None else as_tuple(axis)
+    with explained("squeeze", [x], "Name only axes that exist and have length 1."):
+        shape = np.broadcast_to(0, x.shape).squeeze(axes).shape
+    return reshape(x, shape)
+
+
+def expand_dims(x: ArrayLike, axis: int | Sequence[int]) -> Tensor:
+    """Insert axes of length 1 at the given positions of the result."""
+    x, axes = as_tensor(x), as_tuple(axis)
+    with explained("expand_dims", [x], AXIS_REMEDY):
+        new = normalize_axis_tuple(axes, x.ndim + len(axes))
+    shape = list(x.shape)
+    for position in sorted(new):
+        shape.insert(position, 1)
+    return reshape(x, shape)
+
+
+def concatenate(xs: Iterable[ArrayLike], axis: int | None = 0) -> Tensor:
+    """Join arrays along an existing axis, or flattened if `axis` is None."""
+    parts: Sequence[Tensor] = operands(list(xs))
+    if not parts:
+        raise ValueError("concatenate got no arrays. Pass at least one.")
+    if axis is None:
+        parts, axis = [x.flatten() for x in parts], 0
+    while len(parts) > _GROUP:
+        starts = range(0, len(parts), _GROUP)
+        parts = [Concatenate(axis)(*parts[k : k + _GROUP]) for k in starts]
+    return Concatenate(axis)(*parts)
+
+
+def stack(xs: Iterable[ArrayLike], axis: int = 0) -> Tensor:
+    """Join arrays of one shape along a new axis."""
+    parts = operands(list(xs))
+    kinds = list({x.shape: x for x in parts}.values())
+    with explained(
+        "stack", kinds, "Pass arrays of one shape, and a new axis for them."
+    ):
+        if len(kinds) != 1:
+            raise ValueError("the shapes differ" if kinds else "there are no arrays")
+        axis = normalize_axis_index(axis, parts[0].ndim + 1)
+    return concatenate([expand_dims(x, axis) for x in parts], axis)
+
+
+def pad(
+    x: ArrayLike, pad_width: Any, mode: str = "constant", constant_values: float = 0
+) -> Tensor:
+    """Extend each axis. `pad_width` is n, (before, after), or one such pair an axis.
+
+    `mode` is "constant", "edge", "reflect", "symmetric" or "wrap", as in NumPy.
+
+    >>> mg.pad([1, 2, 3], (1, 2), mode="reflect")
+    Tensor([2, 1, 2, 3, 2, 1])
+    """
+    x = as_tensor(x)
+    modes = ("constant", "edge", "reflect", "symmetric", "wrap")
+    remedy = f"Give (before, after) counts for each axis and a mode from {modes}."
+    with explained("pad", [x], remedy):
+        table = np.broadcast_to(pad_width, (x.ndim, 2))
+        if table.dtype.kind not in "iu" or (table < 0).any() or mode not in modes:
+            raise ValueError(f"cannot pad by {pad_width} in mode {mode!r}")
+        widths = tuple((before, after) for before, after in table.tolist())
+        if mode != "constant":
+            how: Any = mode
+            pairs = zip(x.shape, widths, strict=True)
+            return x[np.ix_(*(np.pad(np.arange(n), w, how) for n, w in pairs))]
+        fill = np.array(constant_values, x.dtype).reshape(())
+    padded = Pad(widths)(x)
+    if fill == 0:
+        return padded
+    return where(Pad(widths)(np.ones(x.shape, bool)), padded, fill)

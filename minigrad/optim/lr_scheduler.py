@@ -1,0 +1,95 @@
+"""Schedules: the learning rate as a function of time (chapter 7)."""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from minigrad.optim.optimizer import Optimizer
+
+__all__ = ["CosineAnnealingLR", "LRScheduler", "StepLR"]
+
+
+class LRScheduler(ABC):
+    """The base class. A subclass defines `rate(base_lr, t)`.
+
+    A schedule owns its optimizer's learning rates: each `step` overwrites them, so
+    two schedules do not combine.
+    """
+
+    def __init__(self, optimizer: Optimizer) -> None:
+        self.optimizer = optimizer
+        self.base_lrs = self.get_last_lr()
+        self.last_epoch = 0
+        self._apply()
+
+    @abstractmethod
+    def rate(self, base_lr: float, t: int) -> float:
+        """The learning rate after `t` calls of `step`."""
+
+    def step(self) -> None:
+        """Move on one unit of time: a batch or an epoch, as you choose to call it."""
+        self.last_epoch += 1
+        self._apply()
+
+    def get_last_lr(self) -> list[float]:
+        """The present learning rate of each parameter group."""
+        return [group["lr"] for group in self.optimizer.param_groups]
+
+    def state_dict(self) -> dict[str, Any]:
+        """A copy of the settings and the time."""
+        return {k: copy.deepcopy(v) for k, v in vars(self).items() if k != "optimizer"}
+
+    def load_state_dict(self, saved: Mapping[str, Any]) -> None:
+        """Continue from a `state_dict`. If it does not fit, nothing changes."""
+        names = sorted(self.state_dict())
+        if sorted(saved) != names or len(saved["base_lrs"]) != len(self.base_lrs):
+            raise ValueError(
+                f"{type(self).__name__} needs {names} for {len(self.base_lrs)} groups, "
+                f"but got {dict(saved)}. Build the schedule as it was when saved."
+            )
+        vars(self).update(copy.deepcopy(dict(saved)))
+        self._apply()
+
+    def _apply(self) -> None:
+        for group, base in zip(self.optimizer.param_groups, self.base_lrs, strict=True):
+            group["lr"] = self.rate(base, self.last_epoch)
+
+
+class StepLR(LRScheduler):
+    """Multiply the rate by `gamma` once every `step_size` steps."""
+
+    def __init__(
+        self, optimizer: Optimizer, step_size: int, gamma: float = 0.1
+    ) -> None:
+        if not (step_size >= 1 and gamma >= 0):
+            raise ValueError(
+                "StepLR needs step_size >= 1 and gamma >= 0, "
+                f"not {step_size} and {gamma}."
+            )
+        self.step_size, self.gamma = step_size, gamma
+        super().__init__(optimizer)
+
+    def rate(self, base_lr: float, t: int) -> float:
+        return base_lr * self.gamma ** (t // self.step_size)
+
+
+class CosineAnnealingLR(LRScheduler):
+    """Lower the rate to `eta_min` in `T_max` steps, along half a cosine wave.
+
+    As in PyTorch, the wave goes on: after `T_max` steps the rate rises again.
+    """
+
+    def __init__(self, optimizer: Optimizer, T_max: int, eta_min: float = 0.0) -> None:
+        if not (T_max >= 1 and eta_min >= 0):
+            raise ValueError(
+                f"CosineAnnealingLR needs T_max >= 1 and eta_min >= 0, "
+                f"not {T_max} and {eta_min}."
+            )
+        self.T_max, self.eta_min = T_max, eta_min
+        super().__init__(optimizer)
+
+    def rate(self, base_lr: float, t: int) -> float:
+        height = (1 + math.cos(math.pi * t / self.T_max)) / 2
+        return self.eta_min + (base_lr - self.eta_min) * height

@@ -1,0 +1,33 @@
+"""The book's listings, figures and widgets. Needs the `viz` extra."""
+
+from minigrad.viz.drawing import Drawing
+from minigrad.viz.flipbook import Flipbook, Menu, Slider
+from minigrad.viz.graph import Node, draw_graph, draw_nodes
+from minigrad.viz.listing import source
+from minigrad.viz.style import (
+    FORWARD,
+    GRADIENT,
+    INK,
+    REFERENCE,
+    SERIES,
+    SIGNED,
+    use_style,
+)
+
+__all__ = [
+    "FORWARD",
+    "GRADIENT",
+    "INK",
+    "REFERENCE",
+    "SERIES",
+    "SIGNED",
+    "Drawing",
+    "Flipbook",
+    "Menu",
+    "Node",
+    "Slider",
+    "draw_graph",
+    "draw_nodes",
+    "source",
+    "use_style",
+]

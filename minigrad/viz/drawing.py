@@ -1,0 +1,175 @@
+"""Diagrams of boxes, arrows and grids of numbers, as SVG."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from html import escape
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minigrad.viz.style import INK, REFERENCE
+
+Point: TypeAlias = tuple[float, float]
+
+LETTER_WIDTH = 0.61  # of a monospaced letter, as a fraction of the font size
+
+
+class Drawing:
+    """A white canvas that displays itself in a notebook. y runs downwards.
+
+    `alt` describes the picture for those who cannot see it.
+    """
+
+    def __init__(self, width: float, height: float, alt: str) -> None:
+        self.width, self.height, self.alt = width, height, alt
+        self._parts: list[str] = []
+
+    def text(
+        self,
+        x: float,
+        y: float,
+        text: str,
+        colour: str = INK,
+        size: float = 15,
+        anchor: str = "middle",
+        bold: bool = False,
+        mono: bool = False,
+    ) -> None:
+        """One line of text, centred vertically on `y`."""
+        style = {"font_weight": "bold"} if bold else {}
+        if mono:
+            style |= {"font_family": "monospace", "style": "white-space:pre"}
+        self._add(
+            "text",
+            text,
+            x=x,
+            y=y + 0.35 * size,
+            fill=colour,
+            font_size=size,
+            text_anchor=anchor,
+            **style,
+        )
+
+    def box(
+        self,
+        x: float,
+        y: float,
+        width: float,
+        height: float,
+        colour: str = REFERENCE,
+        shade: float = 0,
+        line: float = 1,
+        radius: float = 0,
+    ) -> None:
+        """A rectangle from its top left corner. `shade` is the fill's opacity."""
+        self._add(
+            "rect",
+            x=x,
+            y=y,
+            width=width,
+            height=height,
+            rx=radius,
+            fill=colour,
+            fill_opacity=shade,
+            stroke=colour,
+            stroke_width=line,
+        )
+
+    def line(
+        self, points: Sequence[Point], colour: str = REFERENCE, width: float = 1.5
+    ) -> None:
+        """Straight segments through the points."""
+        self._add(
+            "polyline",
+            points=_points(points),
+            fill="none",
+            stroke=colour,
+            stroke_width=width,
+        )
+
+    def arrow(
+        self, points: Sequence[Point], colour: str = REFERENCE, width: float = 1.5
+    ) -> None:
+        """A line with a head at its last point."""
+        (x0, y0), (x1, y1) = points[-2:]
+        angle, size = math.atan2(y1 - y0, x1 - x0), 6 + 2 * width
+
+        def behind(turn: float, length: float) -> Point:
+            return x1 - length * math.cos(angle + turn), y1 - length * math.sin(
+                angle + turn
+            )
+
+        self.line([*points[:-1], behind(0, 0.8 * size)], colour, width)
+        head = [(x1, y1), behind(0.4, size), behind(-0.4, size)]
+        self._add("polygon", points=_points(head), fill=colour)
+
+    def grid(
+        self,
+        x: float,
+        y: float,
+        values: ArrayLike,
+        colour: str,
+        lit: ArrayLike = False,
+        cell: float = 34,
+        pick: Callable[[int, int], int] | None = None,
+    ) -> None:
+        """A matrix of numbers or strings, shaded where `lit` is true.
+
+        In a `Flipbook`, a click on an entry sets the first control to its option
+        number `pick(row, column)`.
+        """
+        table = np.atleast_2d(np.asarray(values))
+        shaded = np.broadcast_to(lit, table.shape)
+        for (row, column), value in np.ndenumerate(table):
+            left, top = x + column * cell, y + row * cell
+            if pick:
+                self._parts.append(f'<g data-pick="{pick(row, column):d}">')
+            self.box(left, top, cell, cell, colour, 0.3 if shaded[row, column] else 0)
+            label = value if isinstance(value, str) else number(value)
+            self.text(left + cell / 2, top + cell / 2, label, size=min(15, cell * 0.46))
+            if pick:
+                self._parts.append("</g>")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the drawing as an SVG file."""
+        Path(path).write_text(self._repr_svg_(), encoding="utf-8")
+
+    def _add(self, tag: str, text: str = "", **attributes: str | float) -> None:
+        pairs = " ".join(
+            f'{name.replace("_", "-")}="{_short(x)}"' for name, x in attributes.items()
+        )
+        self._parts.append(f"<{tag} {pairs}>{_printable(text)}</{tag}>")
+
+    def _repr_svg_(self) -> str:
+        width, height = _short(self.width), _short(self.height)
+        return (
+            '<svg xmlns="http://www.w3.org/2000/svg" font-family="sans-serif" '
+            f'width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
+            f'role="img" aria-label="{_printable(self.alt)}">'
+            '<rect width="100%" height="100%" rx="6" fill="white"/>'
+            f"{''.join(self._parts)}</svg>"
+        )
+
+    def __repr__(self) -> str:
+        return f"<Drawing: {self.alt}>"
+
+
+def number(value: float) -> str:
+    """Three significant digits, whole numbers whole, and no negative zero."""
+    value = float(value) + 0.0
+    return f"{value:.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"
+
+
+def _printable(text: str) -> str:
+    return escape("".join(c if c.isprintable() else " " for c in str(text)))
+
+
+def _short(x: str | float) -> str:
+    return escape(x) if isinstance(x, str) else f"{round(x, 2) + 0.0:g}"
+
+
+def _points(points: Sequence[Point]) -> str:
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)

@@ -1,0 +1,328 @@
+"""The one table of ops. Every test that concerns all ops reads it.
+
+A row draws `(f, arrays)`. `f(xp, *arrays)` takes its functions from the namespace `xp`,
+so that the same row runs on minigrad, NumPy and JAX.
+"""
+
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+import minigrad as mg
+
+F = mg.nn.functional
+MINIGRAD = SimpleNamespace(
+    **{name: getattr(mg, name) for name in mg.__all__},
+    **{name: getattr(F, name) for name in F.__all__ if name != "tanh"},
+    detach=mg.Tensor.detach,
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    ops: tuple[str, ...]  # the Function classes that this row answers for
+    cases: st.SearchStrategy
+    smooth: bool  # whether finite differences apply
+
+
+TABLE = []
+
+
+def row(name, ops="", smooth=True):
+    def add(draw_case):
+        TABLE.append(Row(name, tuple(ops.split()), st.composite(draw_case)(), smooth))
+        return draw_case
+
+    return add
+
+
+def shapes(min_dims=0, min_side=0, max_dims=3):
+    """Mostly shapes with entries, since an empty one checks no value."""
+    sides = st.sampled_from([2, 3, 1, 4, 2, 3, min_side])
+    return st.lists(sides, min_size=min_dims, max_size=max_dims).map(tuple)
+
+
+def values(draw, *array_shapes, positive=False):
+    """Arrays whose entries are well apart from zero and from one another."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**16)))
+    sizes = [int(np.prod(shape)) for shape in array_shapes]
+    pool = rng.permutation(np.linspace(0.4, 1.9, sum(sizes) + 2)[1:-1])
+    pool *= 1 if positive else rng.choice([-1, 1], len(pool))
+    parts = np.split(pool, np.cumsum(sizes)[:-1])
+    return [p.reshape(shape) for p, shape in zip(parts, array_shapes, strict=True)]
+
+
+def broadcastable(draw, count):
+    base = draw(shapes())
+
+    def shrink():
+        kept = base[draw(st.integers(0, len(base))) :]
+        return tuple(draw(st.sampled_from([n, n, 1])) for n in kept)
+
+    return [shrink() for _ in range(count)]
+
+
+def an_axis(draw, ndim):
+    return draw(st.integers(-ndim, ndim - 1))
+
+
+def elementwise(name, ops, f=None, count=1, positive=False, smooth=True):
+    f = f or (lambda xp, *xs: getattr(xp, name)(*xs))
+    row(name, ops, smooth)(
+        lambda draw: (f, values(draw, *broadcastable(draw, count), positive=positive))
+    )
+
+
+for name in ["exp", "sin", "cos", "tanh", "abs", "relu", "sigmoid", "step"]:
+    elementwise(name, name.capitalize())
+for name in ["log", "log1p", "sqrt"]:
+    elementwise(name, name.capitalize(), positive=True)
+for name, op in [("add", "Add"), ("subtract", "Sub"), ("multiply", "Mul")]:
+    elementwise(name, op, count=2)
+elementwise("divide", "Div", count=2)
+elementwise("power", "Pow", count=2, positive=True)
+elementwise("maximum", "Maximum", count=2)
+elementwise("minimum", "Minimum", count=2)
+elementwise("negative", "Neg")
+elementwise("silu", "")
+elementwise("sine", "")
+elementwise("unary plus", "Identity", lambda xp, x: +x)
+elementwise(
+    "operators", "", lambda xp, a, b: (2 - a) * b / (3 + abs(-a)) + 2**b - 1 / b, 2
+)
+elementwise("where", "Where Compare", lambda xp, c, a, b: xp.where(c > 0, a, b), 3)
+elementwise("logic", "", lambda xp, a, b: a * ((a < b) & ~(b >= 0) | (a == b)), 2)
+elementwise("clip", "", lambda xp, x: xp.clip(x, -0.7001, 1.2001))
+elementwise("clip by arrays", "", lambda xp, x, a, b: xp.clip(x, -abs(a), abs(b)), 3)
+elementwise("detach", "Detach", lambda xp, x: x * xp.detach(x), smooth=False)
+elementwise(
+    "astype", "Cast", lambda xp, x: x.astype("float16").astype(x.dtype), smooth=False
+)
+
+
+@row("fixed power", "Power")
+def _(draw):
+    n = draw(st.sampled_from([2, 3, 0, 1, -1, 0.5, -1.5]))
+    return lambda xp, x: x**n, values(draw, draw(shapes()), positive=n % 1 != 0)
+
+
+def reduction(name, ops, min_side=0, zeros=False):
+    @row(name + " with zeros" * zeros, ops)
+    def _(draw):
+        shape = draw(shapes(min_side=min_side))
+        axes = [st.none(), hnp.valid_tuple_axes(len(shape))]
+        axes += [st.integers(-len(shape), len(shape) - 1)] if shape else []
+        settings = {"axis": draw(st.one_of(axes)), "keepdims": draw(st.booleans())}
+        (x,) = values(draw, shape)
+        x = np.where(abs(x) < 0.9, 0, x) if zeros else x
+        return lambda xp, x: getattr(xp, name)(x, **settings), [x]
+
+
+reduction("sum", "Sum")
+reduction("prod", "Prod")
+reduction("prod", "", zeros=True)
+for name, op in [("mean", "Mean"), ("max", "Max"), ("min", "Min"), ("var", "")]:
+    reduction(name, op, min_side=1)
+reduction("logsumexp", "LogSumExp", min_side=1)
+
+
+def along_an_axis(name, ops, min_side=0, zeros=False, smooth=True):
+    @row(name + " with zeros" * zeros, ops, smooth)
+    def _(draw):
+        (x,) = values(draw, draw(shapes(1, min_side)))
+        axis = an_axis(draw, x.ndim)
+        if name.startswith(("cum", "arg")) and draw(st.booleans()):
+            axis = None
+        x = np.where(abs(x) < 0.9, 0, x) if zeros else x
+        return lambda xp, x: getattr(xp, name)(x, axis), [x]
+
+
+along_an_axis("cumsum", "CumSum")
+along_an_axis("cumprod", "CumProd")
+along_an_axis("cumprod", "Recurrence", zeros=True)
+along_an_axis("softmax", "", min_side=1)
+along_an_axis("log_softmax", "", min_side=1)
+along_an_axis("argmax", "ArgMax", min_side=1, smooth=False)
+
+
+@row("reshape", "Reshape")
+def _(draw):
+    shape = draw(shapes())
+    new = draw(st.sampled_from([shape[::-1], (1, *shape), -1, (-1, 1)]))
+    return lambda xp, x: xp.reshape(x, new), values(draw, shape)
+
+
+@row("transpose", "Transpose")
+def _(draw):
+    shape = draw(shapes())
+    order = draw(st.permutations(range(len(shape))))
+    axes = draw(st.sampled_from([order, [k - len(shape) for k in order], None]))
+    return lambda xp, x: xp.transpose(x, axes), values(draw, shape)
+
+
+@row("swapaxes")
+def _(draw):
+    shape = draw(shapes(1))
+    i, j = an_axis(draw, len(shape)), an_axis(draw, len(shape))
+    return lambda xp, x: xp.swapaxes(x, i, j), values(draw, shape)
+
+
+@row("squeeze")
+def _(draw):
+    axis = draw(st.sampled_from([None, 0, -1, (0, -1), ()]))
+    return lambda xp, x: xp.squeeze(x, axis), values(draw, (1, *draw(shapes()), 1))
+
+
+@row("expand_dims")
+def _(draw):
+    axis = draw(st.sampled_from([0, -1, (0, -1), (1, 0), ()]))
+    return lambda xp, x: xp.expand_dims(x, axis), values(draw, draw(shapes()))
+
+
+@row("concatenate", "Concatenate")
+def _(draw):
+    shape = draw(shapes(1))
+    axis = an_axis(draw, len(shape))
+    k = axis % len(shape)
+    lengths = draw(st.lists(st.sampled_from([2, 1, 3, 0]), min_size=1, max_size=3))
+    arrays = values(draw, *[(*shape[:k], n, *shape[k + 1 :]) for n in lengths])
+    axis = draw(st.sampled_from([axis, axis, None]))
+    return lambda xp, *xs: xp.concatenate(xs, axis), arrays
+
+
+@row("stack")
+def _(draw):
+    shape, count = draw(shapes()), draw(st.integers(1, 3))
+    axis = an_axis(draw, len(shape) + 1)
+    return lambda xp, *xs: xp.stack(xs, axis), values(draw, *[shape] * count)
+
+
+@row("pad", "Pad")
+def _(draw):
+    shape = draw(shapes(1, min_side=1))
+    pair = st.tuples(st.integers(0, 2), st.integers(0, 3))
+    width = draw(st.one_of(st.tuples(*[pair] * len(shape)), pair, st.integers(0, 2)))
+    options = [{}, {"constant_values": 1.5}]
+    options += [{"mode": m} for m in ("edge", "reflect", "symmetric", "wrap")]
+    settings = draw(st.sampled_from(options))
+    return lambda xp, x: xp.pad(x, width, **settings), values(draw, shape)
+
+
+@row("broadcast_to", "BroadcastTo")
+def _(draw):
+    a, b = broadcastable(draw, 2)
+    return lambda xp, x: xp.broadcast_to(x, np.broadcast_shapes(a, b)), values(draw, a)
+
+
+@row("sum_to", "SumTo")
+def _(draw):
+    a, b = broadcastable(draw, 2)
+    return lambda xp, x: xp.sum_to(x, a), values(draw, np.broadcast_shapes(a, b))
+
+
+@row("basic index", "Index Scatter")
+def _(draw):
+    shape = draw(shapes())
+    key = draw(hnp.basic_indices(shape, allow_newaxis=True))
+    return lambda xp, x: x[key], values(draw, shape)
+
+
+@row("array index")
+def _(draw):
+    (x,) = values(draw, draw(shapes(3, min_side=1)))
+    i, j, k = draw(hnp.integer_array_indices(x.shape, result_shape=shapes(1, 0, 2)))
+    keys = [i, (i, j, k), (i, slice(None), k), (..., k), (slice(None), j, k)]
+    keys += [(0, None, j), (slice(None, None, -1), j, None), x > 0, (..., x[0, 0] > 0)]
+    key = draw(st.sampled_from(keys))
+    return lambda xp, x: x[key], [x]
+
+
+@row("matmul", "MatMul")
+def _(draw):
+    n, k, m = draw(shapes(3))
+    left, right = broadcastable(draw, 2)
+    a = draw(st.sampled_from([(n, k), (*left, n, k), (k,)]))
+    b = draw(st.sampled_from([(k, m), (*right, k, m), (k,)]))
+    return lambda xp, a, b: xp.matmul(a, b), values(draw, a, b)
+
+
+EQUATIONS = """ij,jk->ik ij,jk ji ii ii->i iij,j->ji ij->i i,j->ij i,i ij,kl->ik ,i->i
+    bij,bjk->bik ij,jk,kl->il iji->j ...ij,...jk->...ik i...,i->... ...ii->...i Ba,a
+    iii,i->""".split()  # noqa: SIM905
+
+
+@row("einsum", "Einsum")
+def _(draw):
+    equation = draw(st.sampled_from(EQUATIONS))
+    terms = equation.split("->")[0].replace("...", ".").split(",")
+    lengths = dict(zip("ijklbBa", draw(shapes(7, max_dims=7)), strict=True))
+    array_shapes = []
+    for term, dots in zip(terms, broadcastable(draw, len(terms)), strict=True):
+        parts = [dots if c == "." else (lengths[c],) for c in term]
+        array_shapes.append(sum(parts, ()))
+    return lambda xp, *xs: xp.einsum(equation, *xs), values(draw, *array_shapes)
+
+
+@row("einsum with a stretched axis")
+def _(draw):
+    n, k = draw(shapes(2, 1, 2))
+    pair = draw(st.permutations([(n, 1), (n, k)]))
+    equation = draw(st.sampled_from(["ij,ij->i", "ij,ij->ij", "ij,kj->ik"]))
+    return lambda xp, *xs: xp.einsum(equation, *xs), values(draw, *pair)
+
+
+@row("embedding", "Labels")
+def _(draw):
+    shape = draw(shapes(2, 1, 2))
+    rows = draw(hnp.arrays(int, shapes(), elements=st.integers(0, shape[0] - 1)))
+    return lambda xp, table, rows: xp.embedding(rows, table), [
+        *values(draw, shape),
+        rows,
+    ]
+
+
+# Ops whose output is random have no reference. tests/nn checks their statistics.
+RANDOM_OPS = {"UniformLike"}
+
+
+def reference(xp):
+    """NumPy or jax.numpy, with the functions that it lacks written from definitions."""
+
+    def sum_to(x, shape):
+        x = x.sum(tuple(range(x.ndim - len(shape))))
+        return x.sum(tuple(k for k, n in enumerate(shape) if n == 1), keepdims=True)
+
+    def softmax(x, axis):
+        return xp.exp(x) / xp.exp(x).sum(axis, keepdims=True)
+
+    extras = {
+        "sum_to": sum_to,
+        "softmax": softmax,
+        "log_softmax": lambda x, axis: xp.log(softmax(x, axis)),
+        "logsumexp": lambda x, **how: xp.log(xp.sum(xp.exp(x), **how)),
+        "relu": lambda x: xp.maximum(x, 0),
+        "sigmoid": lambda x: 1 / (1 + xp.exp(-x)),
+        "silu": lambda x: x / (1 + xp.exp(-x)),
+        "sine": lambda x: 0.5 + 0.5 * xp.sin(x),
+        "step": lambda x: (x > 0).astype(x.dtype),
+        "embedding": lambda rows, table: table[rows],
+        "detach": lambda x: x,
+    }
+    shared = {name: getattr(xp, name) for name in mg.__all__ if hasattr(xp, name)}
+    return SimpleNamespace(**shared | extras)
+
+
+def cast(arrays, dtype):
+    return [x.astype(dtype) if x.dtype.kind == "f" else x for x in arrays]
+
+
+def leaves(arrays):
+    return [mg.Tensor(x, requires_grad=x.dtype.kind == "f") for x in arrays]
+
+
+def weights_for(y):
+    return np.random.default_rng(1).standard_normal(y.shape).astype(y.dtype)
