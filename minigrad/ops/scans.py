@@ -57,7 +57,7 @@ def _carry_back(a: Tensor, grad: Tensor) -> Tensor:
 
 def _along(op: Function, x: ArrayLike, axis: int | None) -> Tensor:
     x = as_tensor(x)
-    if axis is None or x.ndim == 0:
+    if x.ndim == 0 or (axis is None and x.ndim > 1):
         x = x.flatten()
     with explained(str(op), [x], AXIS_REMEDY):
         axis = normalize_axis_index(axis or 0, x.ndim)

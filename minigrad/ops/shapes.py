@@ -92,11 +92,14 @@ def transpose(x: ArrayLike, axes: Sequence[int] | None = None) -> Tensor:
 def swapaxes(x: ArrayLike, axis1: int, axis2: int) -> Tensor:
     """Exchange two axes."""
     x = as_tensor(x)
-    with explained("swapaxes", [x], AXIS_REMEDY):
-        i, j = normalize_axis_index(axis1, x.ndim), normalize_axis_index(axis2, x.ndim)
     axes = list(range(x.ndim))
-    axes[i], axes[j] = j, i
-    return transpose(x, axes)
+    try:
+        axes[axis1], axes[axis2] = axes[axis2], axes[axis1]
+    except IndexError:
+        raise np.exceptions.AxisError(
+            f"swapaxes cannot swap axes {axis1} and {axis2} of {x.shape}. {AXIS_REMEDY}"
+        ) from None
+    return Transpose(tuple(axes))(x)
 
 
 def squeeze(x: ArrayLike, axis: int | Sequence[int] | None = None) -> Tensor:

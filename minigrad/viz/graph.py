@@ -66,7 +66,8 @@ def draw_graph(
         title = title or ("leaf" if x.requires_grad else "constant")
         grad = _summary(grads[x].data, "∇ ") if x in grads else ""
         inputs = tuple(position[source] for source in x.inputs)
-        return Node(f"{title} {x.shape}", _summary(x.data, ""), grad, inputs)
+        title = f"{title} {x.shape}" if x.ndim else title
+        return Node(title, _summary(x.data, ""), grad, inputs)
 
     nodes = [describe(x) for x in tensors]
     alt = "A computation graph of " + ", ".join(node.title for node in nodes)

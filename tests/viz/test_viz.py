@@ -28,9 +28,9 @@ def test_a_graph_shows_shapes_values_and_gradients(monkeypatch):
     assert texts(drawing) == [
         *("x (2,)", "[1 2]", "∇ [6 12]"),
         *("Mul (2,)", "[1 4]", "∇ [3 3]"),
-        *("Sum ()", "5", "∇ 3"),
-        *("constant ()", "3"),
-        *("y = Mul ()", "15", "∇ 1"),
+        *("Sum", "5", "∇ 3"),
+        *("constant", "3"),
+        *("y = Mul", "15", "∇ 1"),
     ]
     assert len(elements(drawing, "polygon")) == 5  # x feeds Mul twice
     assert x.grad is None
@@ -44,7 +44,7 @@ def test_large_empty_and_untracked_tensors():
         "Index (0,)",
         "empty",
     ]
-    assert texts(viz.draw_graph(mg.Tensor(1.0))) == ["constant ()", "1"]
+    assert texts(viz.draw_graph(mg.Tensor(1.0))) == ["constant", "1"]
 
 
 def test_a_huge_graph_is_refused():
@@ -59,7 +59,7 @@ def test_text_stays_text():
     x = mg.Tensor(1.0, requires_grad=True)
     drawing = viz.draw_graph(x, {MARKUP: x})
     drawing.box(0, 0, 1, 1, colour='"><script>')
-    assert texts(drawing)[0] == '<script>"&\\N  ()'
+    assert texts(drawing)[0] == '<script>"&\\N '
     assert not elements(drawing, "script")
 
 

@@ -1,0 +1,48 @@
+# Every target sets up .venv when it needs to.
+PYTHON ?= python3
+BIN := .venv/bin
+NOTEBOOKS ?= $(wildcard book/*.ipynb)
+
+.PHONY: book test test-quick lab refresh lint compare test-site clean
+
+book: .venv/book.stamp
+	$(BIN)/jupyter-book build . --all --warningiserror --keep-going
+	@echo "Open file://$(CURDIR)/_build/html/index.html in a browser."
+
+test: .venv/book.stamp
+	$(BIN)/pytest
+
+test-quick: .venv/book.stamp
+	$(BIN)/pytest tests
+
+lab: .venv/book.stamp
+	$(BIN)/jupyter-lab book
+
+refresh: .venv/book.stamp
+	$(BIN)/jupyter-nbconvert --execute --inplace \
+		--ExecutePreprocessor.record_timing=False $(NOTEBOOKS)
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+compare: .venv/dev.stamp
+	$(BIN)/pytest tests/peers --numprocesses=2 --dist=load
+
+test-site: .venv/dev.stamp book
+	$(BIN)/pytest tests/site
+
+clean:
+	rm -rf _build
+
+.venv/book.stamp: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"minigrad needs Python 3.11 or newer. Try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements.txt
+	touch $@
+
+.venv/dev.stamp: requirements-dev.txt .venv/book.stamp
+	$(BIN)/pip install --quiet -r requirements-dev.txt
+	touch $@

@@ -1,0 +1,21 @@
+format: jb-book
+root: book/intro
+parts:
+  - caption: "I · Differentiation"
+    chapters:
+      - file: book/01_autograd
+      - file: book/02_tensors
+      - file: book/03_broadcasting
+      - file: book/04_matmul
+  - caption: "II · Learning"
+    chapters:
+      - file: book/06_networks
+      - file: book/07_optimizers
+  - caption: Back matter
+    chapters:
+      - file: book/solutions/index
+        sections:
+          - glob: book/solutions/[0-9]*
+      - file: book/notation
+      - file: book/api
+      - file: book/sources

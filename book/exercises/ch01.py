@@ -1,0 +1,63 @@
+"""Checks for chapter 1."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+import minigrad as mg
+from exercises.marking import exercise, expect, require
+
+
+@exercise("1.1")
+def by_hand(answer: dict[str, float]) -> None:
+    s_bar = mg.grad(lambda s: s * 2 * s)(3.0)
+    a_bar, b_bar = mg.grad(lambda a, b: (a + b) * a * (a + b), (0, 1))(2.0, 1.0)
+    p_bar = mg.grad(lambda p: p * 3)(6.0)
+    expect("p's gradient", answer["p"], p_bar, "L = p·s. What is the slope in p?")
+    expect("s's gradient", answer["s"], s_bar, "s is used twice: by p and by L. Add.")
+    expect("b's gradient", answer["b"], b_bar, "b reaches L only through s = a + b.")
+    expect("a's gradient", answer["a"], a_bar, "a is used twice: by s and by p. Add.")
+
+
+@exercise("1.2")
+def new_operation(tanh: Any, value: Any) -> None:
+    for number in (0.5, -2.0):
+        x = value(number)
+        y = tanh(x)
+        require(hasattr(y, "slopes"), "Return a Value, so that the trail goes on.")
+        expect("The value", y.data, math.tanh(number), "Apply math.tanh to x.data.")
+        linked = isinstance(y.inputs, tuple | list) and list(y.inputs) == [x]
+        require(linked, "inputs must be a tuple that holds x: write (x,).")
+        trap = [1 - number**2], "Square tanh(x), not x."
+        hint = "slopes is a tuple of one plain number, 1 - tanh²(x)."
+        expect("The slope", y.slopes, [math.cosh(number) ** -2], hint, [trap])
+
+
+@exercise("1.3")
+def fewer_digits(step: float) -> None:
+    require(step > 0, "Give the step itself, such as 1e-5, not its exponent.")
+    x = np.linspace(0, 3, 1000, dtype=np.float32)
+
+    def error(h: float) -> float:
+        slope = (np.sin(x + h) - np.sin(x - h)) / (2 * h)
+        return float(np.abs(slope - np.cos(x)).mean())
+
+    best = min((10.0**k for k in range(-8, 1)), key=error)
+    cause = "rounding" if step < best else "curvature"
+    require(
+        error(float(step)) < 1.5 * error(best),
+        f"At that step, {cause} dominates. Balance h² against 10⁻⁷/h.",
+    )
+
+
+@exercise("1.4")
+def other_direction(forward_sweep: Any, value: Any) -> None:
+    a, b = value(3.0), value(2.0)
+    hint = "A node's rate is the sum, over its inputs, of slope × the input's rate."
+    trap = 8, "Only x starts at 1. Other nodes without inputs have rate 0."
+    expect("The rate of 5·a", forward_sweep(a * 5, a), 5, hint, [trap])
+    c = a * b
+    loss = c * (c + a)
+    expect("The rate of the chapter's L in a", forward_sweep(loss, a), 36, hint)
+    expect("The rate of the chapter's L in b", forward_sweep(loss, b), 45, hint)

@@ -1,0 +1,47 @@
+"""Checks for chapter 4."""
+
+from typing import Any
+
+import numpy as np
+
+import minigrad as mg
+from exercises.marking import exercise, expect, normal
+
+
+@exercise("4.1")
+def on_paper(d_a: Any, d_b: Any) -> None:
+    a, b = np.array([[1, 2], [3, 4]]), np.array([[5, 6], [7, 8]])
+    d_c = np.array([[0, 1], [0, 0]])
+    right = mg.grad(lambda a, b: (a @ b)[0, 1], (0, 1))(a, b)
+    hint = "Write out C[0, 1] = A[0, 0]·B[0, 1] + A[0, 1]·B[1, 1] and read off slopes."
+    expect("dA", d_a, right[0], hint, [(d_c @ b, "That is dC @ B. Transpose B.")])
+    expect("dB", d_b, right[1], hint, [(a @ d_c, "That is A @ dC. Transpose A.")])
+
+
+@exercise("4.2")
+def gram(gram_backward: Any) -> None:
+    x, d_g = normal(5, 3), normal(3, 3)
+    (right,) = mg.vjp(lambda x: x.T @ x, x)[1](d_g)
+    once = "That is the share of one use. Add the other's."
+    twice = "The two uses have equal shares only if dG is symmetric."
+    traps = [(x @ d_g, once), (x @ d_g.T, once)]
+    traps += [(2 * x @ d_g, twice), (2 * x @ d_g.T, twice)]
+    hint = "Put A = Xᵀ and B = X. Then X gets dB, and also the transpose of dA."
+    expect("dX", gram_backward(d_g, x), right, hint, traps)
+
+
+@exercise("4.3")
+def attention(subscripts: str) -> None:
+    q, k, d_scores = normal(2, 3, 5), normal(2, 4, 5), normal(2, 3, 4)
+    (right,) = mg.vjp(lambda k: q @ k.mT, k)[1](d_scores)
+    hint = "Swap K's letters with the output's, and leave Q's alone."
+    expect("The gradient", np.einsum(subscripts, q, d_scores), right, hint)
+
+
+@exercise("4.4")
+def without_the_sum(contributions: Any) -> None:
+    a, d_c = normal(5, 3), normal(5, 2)
+    right = np.stack([a[[i]].T @ d_c[[i]] for i in range(5)])
+    trap = right.sum(0), "That has summed over the rows already. Keep the index i."
+    hint = "Entry (i, k, j) is A[i, k] · dC[i, j]: broadcast, and multiply."
+    expect("The result", contributions(a, d_c), right, hint, [trap])

@@ -1,0 +1,121 @@
+"""Paste each solution into its chapter, as a reader would, and run its check."""
+
+import ast
+import functools
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from exercises import check
+
+BOOK = Path(__file__).parents[2] / "book"
+CHAPTERS = {int(path.name[:2]): path for path in sorted(BOOK.glob("[0-9]*.ipynb"))}
+
+# For each exercise: text in its solution, a plausible slip, and the hint that it earns.
+SLIPS = {
+    "1.1": ('"s": 12', '"s": 6', "s is used twice"),
+    "1.2": ("1 - y**2", "1 - x.data**2", "Square tanh(x)"),
+    "1.3": ("range(-8, 1)", "[-5]", "rounding dominates"),
+    "1.4": (
+        "sum(slope * rates[u] for u, slope in pairs)",
+        "sum(rates[u] for u, _ in pairs)",
+        "slope × the input's rate",
+    ),
+    "2.1": ("[-1, -9, -90, 100]", "[1, 9, 90, -100]", "signs are swapped"),
+    "2.2": ("/ out", "/ out.data", "Right to first order"),
+    "2.3": (
+        "mg.grad(lambda x: (mg.grad(f)(x) * v).sum())(x)",
+        "mg.grad(f)(x) * v",
+        "Take the gradient of",
+    ),
+    "2.4": (
+        "p * mg.where(p > 0, p, 1).log()",
+        "mg.where(p > 0, p * p.log(), 0)",
+        "NaN",
+    ),
+    "3.1": ("[[60], [60]]", "[60, 60]", "keep the stretched axis"),
+    "3.2": ("(-1, count).sum(axis=1)", "(count, -1).sum(axis=0)", "np.tile"),
+    "3.3": ("np.add.at(out, rows, grad)", "out[rows] += grad", "repeated index"),
+    "3.4": (", keepdims=True", "", "keepdims"),
+    "4.1": ("[[6, 8], [0, 0]]", "[[7, 8], [0, 0]]", "Transpose B"),
+    "4.2": ("(dG + dG.T)", "(2 * dG)", "symmetric"),
+    "4.3": ("bqd,bqk->bkd", "bqd,bqk->bqd", "Swap K's letters"),
+    "4.4": ("A[:, :, None] * dC[:, None, :]", "A.T @ dC", "Keep the index i"),
+    "6.1": ("[[1], [1]]", "[[1], [-1]]", "each sign its own column"),
+    "6.2": ("z * s * (1 - s)", "s * (1 - s)", "A factor z is missing"),
+    "6.3": ("0.1 * z", "0.1", "not with 0.1"),
+    "6.4": ("p / len(labels)", "p", "The mean divides by N"),
+    "7.1": ("2 / 101", "0.01", "one weight lags"),
+    "7.2": ('"Adam": 0.1', '"Adam": 1', "what happens to m / √v"),
+    "7.3": ('state.get("v", 0) + g**2', "g**2", "v is forgotten"),
+    "7.4": (", weights=sizes", "", "short last batch"),
+}
+
+
+@functools.cache
+def code_cells(chapter):
+    cells = nbformat.read(CHAPTERS[chapter], 4).cells
+    return [cell.source for cell in cells if cell.cell_type == "code"]
+
+
+STARTERS = {
+    match[1]: source
+    for chapter in CHAPTERS
+    for source in code_cells(chapter)
+    if (match := re.search(r'^check\("([\d.]+)"', source, re.MULTILINE))
+}
+
+
+def solution(number):
+    page = (
+        BOOK / "solutions" / CHAPTERS[int(number.split(".")[0])].with_suffix(".md").name
+    )
+    section = (
+        page.read_text("utf-8").split(f"## Exercise {number}\n")[1].split("\n## ")[0]
+    )
+    return "".join(re.findall(r"```python\n(.*?)```", section, re.DOTALL))
+
+
+@pytest.fixture
+def verdict(capsys):
+    def run(number, answer=""):
+        """Run the starter with `answer` above its check, given the chapter's tools."""
+        namespace = {"__name__": __name__}
+        kinds = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
+        for source in code_cells(int(number.split(".")[0])):
+            if source not in STARTERS.values():
+                tools = [s for s in ast.parse(source).body if isinstance(s, kinds)]
+                exec(compile(ast.Module(tools, []), number, "exec"), namespace)
+        starter, call = STARTERS[number].rsplit("check(", 1)
+        exec(f"{starter}\n{answer}\ncheck({call}", namespace)
+        return capsys.readouterr().out.removeprefix(f"Exercise {number}: ").strip()
+
+    return run
+
+
+@pytest.mark.parametrize("number", STARTERS)
+def test_starter_solution_and_slip(number, verdict):
+    right, wrong, hint = SLIPS[number]
+    assert verdict(number) == "not attempted yet."
+    assert verdict(number, solution(number)) == "correct."
+    assert right in solution(number)
+    said = verdict(number, solution(number).replace(right, wrong))
+    assert said.startswith("not yet.")
+    assert hint in said
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_a_chapter_has_three_or_more(chapter):
+    assert f"{chapter}.3" in STARTERS
+
+
+def test_check_never_raises(capsys):
+    check("3.2", lambda grad, count: 1 / 0)
+    check("3.2", lambda grad, count: None)
+    check("99.1", 0)
+    crash, forgot, unknown = capsys.readouterr().out.splitlines()
+    assert "ZeroDivisionError" in crash
+    assert "`return` missing" in forgot
+    assert "no such exercise" in unknown

@@ -1,0 +1,108 @@
+"""The built site in Chromium, served under a sub-path with all other hosts blocked."""
+
+import functools
+import shutil
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import minigrad as mg
+from minigrad import viz
+
+ROOT = Path(__file__).parents[2]
+PAGES = sorted(
+    path.relative_to(ROOT).with_suffix(".html").as_posix()
+    for pattern in ("*.ipynb", "*.md", "solutions/*.md")
+    for path in (ROOT / "book").glob(pattern)
+)
+
+
+@pytest.fixture(scope="module")
+def site():
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=ROOT / "_build")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/html/"
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser, site):
+    """A phone-sized page that must end its test with no failed request or script."""
+    page, faults = browser.new_page(viewport={"width": 390, "height": 800}), []
+    page.route(
+        lambda url: url.startswith("http") and not url.startswith(site),
+        lambda route: route.abort(),
+    )
+    page.on("requestfailed", lambda request: faults.append(request.url))
+    page.on(
+        "response",
+        lambda response: response.status >= 400 and faults.append(response.url),
+    )
+    page.on("pageerror", lambda error: faults.append(error.message))
+    yield page
+    page.close()
+    # Jupyter Book declares this constant twice, to no ill effect.
+    assert [fault for fault in faults if "THEBE_JS_URL" not in fault] == []
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_page(page, site, name):
+    page.goto(site + name, wait_until="networkidle")
+    expect(page.locator("article .math:not(:has(mjx-container))")).to_have_count(0)
+    expect(page.locator("mjx-merror")).to_have_count(0)
+    expect(
+        page.locator("article img:not([alt]), article img[alt*='_images']")
+    ).to_have_count(0)
+
+    views = page.locator("script[type='application/vnd.jupyter.widget-view+json']")
+    expect(page.locator(".flipbook")).to_have_count(views.count())
+    for book in page.locator(".flipbook").all():
+        for control in book.locator("select, input").all():
+            pictures = set()
+            for key in ("Home", "End"):
+                control.press(key)
+                pictures.add(book.locator(".flipbook-picture").inner_html())
+            assert len(pictures) == 2, control.get_attribute("aria-label")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_buttons_and_clicks(page, site):
+    page.goto(site + "book/04_matmul.html", wait_until="networkidle")
+    entries, ranks = page.locator(".flipbook").nth(0), page.locator(".flipbook").nth(1)
+    entries.locator("[data-pick='11']").first.click()
+    expect(entries).to_contain_text("dB[2, 1] = 10 × 3 + 20 × 6 = 150")
+    ranks.get_by_label("Rank: next").click()
+    expect(ranks).to_contain_text("Rank 16 stores")
+
+
+def test_the_front_door_leads_to_the_introduction(page, site):
+    page.goto(site + "index.html", wait_until="networkidle")
+    expect(page).to_have_url(site + "book/intro.html")
+
+
+def test_the_reference_has_every_public_name(page, site):
+    page.goto(site + "book/api.html", wait_until="networkidle")
+    documented = set(page.locator("dt[id]").evaluate_all("all => all.map(dt => dt.id)"))
+    modules = [
+        mg,
+        mg.nn,
+        mg.nn.functional,
+        mg.optim,
+        mg.optim.lr_scheduler,
+        mg.data,
+        viz,
+    ]
+    public = {
+        f"{module.__name__}.{name}" for module in modules for name in module.__all__
+    }
+    assert public - documented == {module.__name__ for module in modules[1:-1]}
