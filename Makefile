@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NOTEBOOKS ?= $(wildcard book/*.ipynb)
 
-.PHONY: book test test-quick lab refresh lint compare test-site clean
+.PHONY: book test test-quick lab refresh lint compare test-site bench clean
 
 book: .venv/book.stamp
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going
@@ -32,6 +32,9 @@ compare: .venv/dev.stamp
 
 test-site: .venv/dev.stamp book
 	$(BIN)/pytest tests/site
+
+bench: .venv/dev.stamp
+	$(BIN)/python -m benchmarks.per_example
 
 clean:
 	rm -rf _build

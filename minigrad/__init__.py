@@ -1,6 +1,6 @@
 """A small autograd library, written to be read beside its book."""
 
-from minigrad import data, nn, optim
+from minigrad import data, nn, optim, per_example
 from minigrad import ops as ops
 from minigrad.autograd.check import gradcheck
 from minigrad.autograd.function import Elementwise, Function
@@ -14,6 +14,7 @@ from minigrad.autograd.transforms import (
     value_and_grad,
     vjp,
 )
+from minigrad.autograd.vmap import vmap
 from minigrad.ops import (
     abs,
     add,
@@ -104,6 +105,7 @@ __all__ = [
     "no_grad",
     "optim",
     "pad",
+    "per_example",
     "power",
     "prod",
     "reshape",
@@ -122,5 +124,6 @@ __all__ = [
     "value_and_grad",
     "var",
     "vjp",
+    "vmap",
     "where",
 ]

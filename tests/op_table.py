@@ -77,7 +77,7 @@ def elementwise(name, ops, f=None, count=1, positive=False, smooth=True):
     )
 
 
-for name in ["exp", "sin", "cos", "tanh", "abs", "relu", "sigmoid", "step"]:
+for name in ["exp", "sin", "cos", "tanh", "abs", "sigmoid", "step"]:
     elementwise(name, name.capitalize())
 for name in ["log", "log1p", "sqrt"]:
     elementwise(name, name.capitalize(), positive=True)
@@ -88,6 +88,7 @@ elementwise("power", "Pow", count=2, positive=True)
 elementwise("maximum", "Maximum", count=2)
 elementwise("minimum", "Minimum", count=2)
 elementwise("negative", "Neg")
+elementwise("relu", "Relu Mask")
 elementwise("silu", "")
 elementwise("sine", "")
 elementwise("unary plus", "Identity", lambda xp, x: +x)
@@ -285,8 +286,44 @@ def _(draw):
     ]
 
 
+def pairs(*options):
+    return st.tuples(*[st.sampled_from(options)] * 2)
+
+
+@row("conv2d", "Conv ConvInputGrad ConvWeightGrad")
+def _(draw):
+    (count,), (channels, filters) = draw(shapes(1, 0, 1)), draw(shapes(2, 1, 2))
+    kernel, dilation = draw(pairs(2, 3, 1)), draw(pairs(1, 2))
+    stride = draw(st.one_of(st.just((1, 1)), pairs(2, 1, 3)))
+    padding, slack = draw(pairs(0, 1, 3)), draw(pairs(1, 0, 3))
+    image = np.multiply(dilation, np.subtract(kernel, 1)) + 1 + slack
+    arrays = values(
+        draw, (count, channels, *image), (filters, channels, *kernel), (filters,)
+    )
+    return lambda xp, *xs: xp.conv2d(*xs, stride, padding, dilation), arrays
+
+
+def pooling(name, ops):
+    @row(name, ops)
+    def _(draw):
+        kernel, stride = draw(pairs(2, 3, 1)), draw(pairs(2, 1, 3))
+        padding = tuple(draw(st.integers(0, k // 2)) for k in kernel)
+        shape = (*draw(shapes(1, 0, 2)), *np.add(kernel, draw(pairs(2, 0, 3))))
+        f = lambda xp, x: getattr(xp, name)(x, kernel, stride, padding)  # noqa: E731
+        return f, values(draw, shape)
+
+
+pooling("max_pool2d", "MaxPool Unpool")
+pooling("avg_pool2d", "Pool")
+
+
 # Ops whose output is random have no reference. tests/nn checks their statistics.
 RANDOM_OPS = {"UniformLike"}
+
+
+def built_in_ops(base=mg.Function):
+    ours = base.__module__.startswith("minigrad") and hasattr(base, "forward")
+    return ({base} if ours else set()).union(*map(built_in_ops, base.__subclasses__()))
 
 
 def reference(xp):
@@ -299,7 +336,24 @@ def reference(xp):
     def softmax(x, axis):
         return xp.exp(x) / xp.exp(x).sum(axis, keepdims=True)
 
+    def taps(x, kernel, stride, padding, dilation=(1, 1), fill=0):
+        widths = [(0, 0)] * (x.ndim - 2) + [(p, p) for p in padding]
+        x = xp.pad(x, widths, constant_values=fill)
+        for offsets in np.ndindex(*kernel):
+            cuts = zip(offsets, x.shape[-2:], kernel, stride, dilation, strict=True)
+            yield x[
+                ..., *(slice(i * d, n - (k - 1 - i) * d, s) for i, n, k, s, d in cuts)
+            ]
+
+    def conv2d(x, weight, bias, *settings):
+        windows = xp.stack(list(taps(x, weight.shape[2:], *settings)))
+        flat = weight.reshape(*weight.shape[:2], -1)
+        return xp.einsum("knchw,ock->nohw", windows, flat) + bias[:, None, None]
+
     extras = {
+        "conv2d": conv2d,
+        "max_pool2d": lambda *a: xp.stack(list(taps(*a, fill=-np.inf))).max(0),
+        "avg_pool2d": lambda *a: xp.stack(list(taps(*a))).mean(0),
         "sum_to": sum_to,
         "softmax": softmax,
         "log_softmax": lambda x, axis: xp.log(softmax(x, axis)),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+import minigrad as mg
 from minigrad.autograd.mode import mode
 from minigrad.autograd.tensor import Tensor, as_tensor
 
@@ -28,6 +29,8 @@ class Function:
         that it can be differentiated too. The engine sums away broadcast axes and
         restores the dtype.
 
+    It may also define `batch`, to be fast under `vmap`.
+
     Arrays are always inputs. An op with other settings is a frozen dataclass:
 
     >>> from dataclasses import dataclass
@@ -46,6 +49,7 @@ class Function:
 
     differentiable: ClassVar[bool] = True  # False: the output counts as a constant
     promotes: ClassVar[bool] = False  # True: integer arrays adopt the float type
+    broadcasts: ClassVar[bool] = False  # True: forward takes extra leading axes
     remedy: ClassVar[str] = "Check the inputs against the op's forward method."
 
     if TYPE_CHECKING:  # each op fixes its own number of inputs
@@ -61,21 +65,40 @@ class Function:
         except _FAULTS as error:
             raise _explain(error, self, inputs, self.remedy) from error
         out = _wrap(result, self)
-        if (
-            mode.recording
-            and self.differentiable
-            and out._data.dtype.kind == "f"
-            and any([x._requires_grad for x in inputs])
-        ):
-            out.op, out.inputs, out._requires_grad = self, inputs, True
+        tracks = mode.recording and self.differentiable and out._data.dtype.kind == "f"
+        for x in inputs:
+            out._requires_grad |= tracks and x._requires_grad
+            out.traced |= x.traced  # for vmap, chapter 10
+        if out._requires_grad or out.traced:
+            out.op, out.inputs = self, inputs
         return out
+
+    def batch(self, batched: tuple[bool, ...], *inputs: Tensor) -> Tensor:
+        """The op on a batch: axis 0 of each input that is `batched`, and of the result.
+
+        This is `vmap`'s rule. Unless the op `broadcasts`, the default is a loop.
+        """
+        pairs = list(zip(inputs, batched, strict=True))
+        if self.broadcasts:
+            ndim = max(x.ndim - flag for x, flag in pairs)
+            return self(*[widen(x, ndim) if flag else x for x, flag in pairs])
+        examples = range(len(inputs[batched.index(True)]))
+        return mg.stack(
+            self(*[x[k] if flag else x for x, flag in pairs]) for k in examples
+        )
 
 
 class Elementwise(Function):
     """An op that works entry by entry on inputs that it broadcasts together."""
 
-    promotes = True
+    promotes = broadcasts = True
     remedy = "Aligned from the right, the lengths of the axes must be equal or 1."
+
+
+def widen(batch: Tensor, ndim: int) -> Tensor:
+    """Pad each example's shape to `ndim` axes, as broadcasting would for one alone."""
+    ones = (1,) * (ndim + 1 - batch.ndim)
+    return batch.reshape(len(batch), *ones, *batch.shape[1:]) if ones else batch
 
 
 def operands(values: Sequence[Any], promote: bool = True) -> tuple[Tensor, ...]:

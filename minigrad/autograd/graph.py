@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -13,18 +13,22 @@ if TYPE_CHECKING:
     from minigrad.autograd.tensor import Tensor
 
 
-def topological_order(outputs: Iterable[Tensor], since: int = 0) -> list[Tensor]:
-    """Every Tensor that a gradient can reach from `outputs`, inputs first.
+def topological_order(
+    outputs: Iterable[Tensor],
+    since: int = 0,
+    wanted: Callable[[Tensor], bool] = attrgetter("requires_grad"),
+) -> list[Tensor]:
+    """The `wanted` Tensors that `outputs` depend on, oldest first.
 
     The search goes no further than a node whose counter is below `since`.
     """
-    stack = [x for x in outputs if x.requires_grad]
+    stack = [x for x in outputs if wanted(x)]
     seen = set(stack)
     while stack:
         node = stack.pop()
         if node.counter >= since:
             for x in node.inputs:
-                if x.requires_grad and x not in seen:
+                if wanted(x) and x not in seen:
                     seen.add(x)
                     stack.append(x)
     return sorted(seen, key=attrgetter("counter"))
@@ -45,7 +49,7 @@ def backpropagate(
             if node not in grads or needed.isdisjoint(node.inputs):
                 continue
             grad = grads[node] if node in targets else grads.pop(node)
-            _check_unchanged(node)
+            check_unchanged(node)
             for i, x in enumerate(node.inputs):
                 if x in needed:
                     share = input_gradient(node, i, grad)
@@ -89,7 +93,7 @@ def _check_gradient(share: object, node: Tensor, i: int) -> None:
         )
 
 
-def _check_unchanged(node: Tensor) -> None:
+def check_unchanged(node: Tensor) -> None:
     for x in node.inputs:
         if x.counter > node.counter:
             raise RuntimeError(

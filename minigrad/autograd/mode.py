@@ -1,13 +1,20 @@
 """The switches that say whether ops are being recorded (chapter 2)."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from minigrad.autograd.tensor import Tensor
 
 
 class _Mode(threading.local):
     recording = True  # ops on Tensors that require a gradient extend the graph
     in_backward = False  # a backward rule is running
+    example: Tensor | None = None  # inside vmap, a scalar that varies with the example
 
 
 mode = _Mode()

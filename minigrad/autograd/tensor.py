@@ -41,11 +41,13 @@ class Tensor(ArrayMethods):
         "counter",
         "inputs",
         "op",
+        "traced",
     )
 
     op: Function | None
     inputs: tuple[Tensor, ...]
     counter: int  # when the value was made: always later than the inputs' counters
+    traced: bool  # inside vmap: it holds one example's values but stands for all
     _data: Array  # never written to, so the graph can hold it without a copy
     _grad: Tensor | None
     _requires_grad: bool
@@ -65,7 +67,7 @@ class Tensor(ArrayMethods):
     def _start(self, array: Array) -> Self:
         """Become a new leaf that owns `array`."""
         self._rebind(array)
-        self.op, self.inputs = None, ()
+        self.op, self.inputs, self.traced = None, (), False
         self._grad, self._requires_grad = None, False
         return self
 
@@ -77,6 +79,12 @@ class Tensor(ArrayMethods):
     @property
     def data(self) -> Array:
         """The values, as a read-only array. A leaf's can be replaced by assignment."""
+        if self.traced:
+            raise RuntimeError(
+                f"Inside vmap, this Tensor of shape {self.shape} stands for every "
+                "example, so its values cannot be read or branched on. Use mg.where to "
+                "choose, and Tensor ops in place of NumPy's."
+            )
         if self._requires_grad and mode.in_backward and mode.recording:
             raise RuntimeError(
                 f"A backward rule read the values of a Tensor of shape {self.shape} "
@@ -87,7 +95,7 @@ class Tensor(ArrayMethods):
 
     @data.setter
     def data(self, value: ArrayLike) -> None:
-        if self.op is not None:
+        if self.op is not None or self.traced:
             raise RuntimeError(
                 f"Cannot assign .data of the result of {self.op} (shape {self.shape}): "
                 "only a leaf can change. Make a leaf with .detach()."
@@ -135,6 +143,8 @@ class Tensor(ArrayMethods):
         `gradient` weights the entries and may be left out when there is only one.
         With `create_graph`, the gradients can be differentiated in their turn.
         """
+        if self.traced:
+            raise RuntimeError("backward cannot run inside vmap. Use mg.grad there.")
         if not self._requires_grad:
             raise RuntimeError(
                 f"backward: this Tensor of shape {self.shape} has no graph. Give an "
@@ -156,7 +166,7 @@ class Tensor(ArrayMethods):
 
     def _is_variable(self) -> bool:
         """Whether `-=` and its kin change this Tensor rather than make a new one."""
-        return self._requires_grad and self.op is None
+        return self._requires_grad and self.op is None and not self.traced
 
     def _update(self, result: Tensor) -> Tensor:
         if mode.in_backward or not self._is_variable():
@@ -174,6 +184,8 @@ class Tensor(ArrayMethods):
         return type(self), (np.asarray(self.data), self._requires_grad)
 
     def __repr__(self) -> str:
+        if self.traced:
+            return f"Tensor(traced, shape={self.shape}, dtype={self.dtype})"
         parts = [np.array2string(self._data, separator=", ", prefix="Tensor(")]
         if self.size == 0:
             parts.append(f"shape={self.shape}")

@@ -15,6 +15,7 @@ from minigrad.autograd.graph import backpropagate, topological_order
 from minigrad.autograd.mode import mode, switched
 from minigrad.autograd.tensor import Tensor, as_tensor, matching, tick
 from minigrad.autograd.tree import Tree, tree_leaves, tree_like, tree_map
+from minigrad.autograd.vmap import vmap
 
 Fn: TypeAlias = Callable[..., Any]
 Argnums: TypeAlias = int | Sequence[int]
@@ -141,13 +142,9 @@ def jacobian(f: Fn, argnums: Argnums = 0) -> Fn:
         run = _Recording(*_focus(f, argnums, args, kwargs))
 
         def block(y: Tensor) -> Tree:
-            def join(x: Tensor, *rows: Tensor) -> Tensor:
-                table = mg.stack(rows) if rows else Tensor([], dtype=x.dtype)
-                return table.reshape(y.shape + x.shape)
-
             units = np.eye(y.size, dtype=y.dtype).reshape(y.size, *y.shape)
-            rows = [run.pull([(y, Tensor(unit))], run.nested) for unit in units]
-            return tree_map(join, run.inputs, *rows)[0]
+            (rows,) = vmap(lambda unit: run.pull([(y, unit)], run.nested))(units)
+            return tree_map(lambda J: J.reshape(y.shape + J.shape[1:]), rows)
 
         return tree_map(block, run.outputs)
 

@@ -2,11 +2,14 @@
 
 from minigrad.nn import functional
 from minigrad.nn.layers import (
+    AvgPool2d,
+    Conv2d,
     Dropout,
     Embedding,
     Flatten,
     LayerNorm,
     Linear,
+    MaxPool2d,
     ReLU,
     Sequential,
     Sigmoid,
@@ -18,11 +21,14 @@ from minigrad.nn.layers import (
 from minigrad.nn.module import Module, Parameter, functional_call
 
 __all__ = [
+    "AvgPool2d",
+    "Conv2d",
     "Dropout",
     "Embedding",
     "Flatten",
     "LayerNorm",
     "Linear",
+    "MaxPool2d",
     "Module",
     "Parameter",
     "ReLU",

@@ -1,5 +1,6 @@
 """Activations, layers and losses as plain functions (chapter 6)."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,17 +10,24 @@ from minigrad import ops
 from minigrad.autograd.tensor import Tensor, as_tensor
 from minigrad.ops import tanh
 from minigrad.ops.activations import Relu, Sigmoid, Step
+from minigrad.ops.choice import Mask
+from minigrad.ops.convolution import Conv
 from minigrad.ops.indexing import Labels
-from minigrad.ops.random import UniformLike
+from minigrad.ops.pooling import MaxPool, Pool
+from minigrad.ops.random import uniform_like
 from minigrad.ops.shapes import as_tuple
+from minigrad.ops.windows import Size, Window, window
 
 __all__ = [
+    "avg_pool2d",
+    "conv2d",
     "cross_entropy",
     "dropout",
     "embedding",
     "layer_norm",
     "linear",
     "log_softmax",
+    "max_pool2d",
     "mse_loss",
     "relu",
     "sigmoid",
@@ -83,6 +91,61 @@ def linear(x: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -> Te
     return y if bias is None else y + _like(bias, weight)
 
 
+def conv2d(
+    x: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None = None,
+    stride: Size = 1,
+    padding: Size | str = 0,
+    dilation: Size = 1,
+) -> Tensor:
+    """Slide filters (O, C, kh, kw) over images (N, C, H, W), as PyTorch does.
+
+    Each setting is an integer or (height, width). `padding` adds zeros on both sides,
+    and may also be "same" or "valid".
+
+    >>> nn.functional.conv2d([[[1.0, 2.0, 4.0]]], [[[[-1.0, 1.0]]]])
+    Tensor([[[1., 2.]]])
+    """
+    weight = as_tensor(weight)
+    x = _like(x, weight)
+    bias = None if bias is None else _like(bias, weight)
+    if weight.ndim != 4 or (bias is not None and bias.shape != weight.shape[:1]):
+        raise ValueError(
+            f"conv2d got a weight of shape {weight.shape} and a bias of shape "
+            f"{getattr(bias, 'shape', None)}. Give them shapes (O, C, kh, kw) and (O,)."
+        )
+    geometry = window("conv2d", x.shape, weight.shape[2:], stride, padding, dilation)
+    if x.shape[-3] != weight.shape[1]:
+        raise ValueError(
+            f"conv2d with weight {weight.shape} needs images of shape "
+            f"(N, {weight.shape[1]}, H, W), not {x.shape}. Put the channels before the "
+            "height; for grey images, use x[:, None]."
+        )
+    y = Conv(geometry)(x, weight) if x.ndim == 4 else Conv(geometry)(x[None], weight)[0]
+    return y if bias is None else y + bias.reshape(len(bias), 1, 1)
+
+
+def max_pool2d(
+    x: ArrayLike, kernel_size: Size, stride: Size | None = None, padding: Size = 0
+) -> Tensor:
+    """The largest entry of each window. In a tie, the first gets the gradient.
+
+    By default the windows do not overlap.
+    """
+    x = _floats(x)
+    return MaxPool(_pool_window("max_pool2d", x, kernel_size, stride, padding))(x)
+
+
+def avg_pool2d(
+    x: ArrayLike, kernel_size: Size, stride: Size | None = None, padding: Size = 0
+) -> Tensor:
+    """The mean of each window, in which padding counts as zeros."""
+    x = _floats(x)
+    geometry = _pool_window("avg_pool2d", x, kernel_size, stride, padding)
+    return Pool(geometry)(x) / math.prod(geometry.kernel)
+
+
 def embedding(indices: ArrayLike, weight: ArrayLike) -> Tensor:
     """The rows of `weight` at `indices`."""
     weight = as_tensor(weight)
@@ -116,8 +179,7 @@ def dropout(x: ArrayLike, p: float = 0.5, training: bool = True) -> Tensor:
     x = as_tensor(x)
     if not training or p == 0:
         return x
-    x = x if x.dtype.kind == "f" else x.astype(np.float32)
-    return ops.where(UniformLike()(x) < p, 0, x) / (1 - p if p < 1 else 1)
+    return Mask()(_floats(x), uniform_like(x) >= p) / (1 - p if p < 1 else 1)
 
 
 def mse_loss(
@@ -170,6 +232,24 @@ def cross_entropy(
 def check_probability(p: float) -> None:
     if not 0 <= p <= 1:
         raise ValueError(f"Dropout needs a probability from 0 to 1, not {p}.")
+
+
+def _pool_window(
+    name: str, x: Tensor, kernel: Size, stride: Size | None, padding: Size
+) -> Window:
+    result = window(
+        name, x.shape, kernel, kernel if stride is None else stride, padding, 1
+    )
+    if any(2 * result.after[k] > result.kernel[k] for k in (0, 1)):
+        raise ValueError(
+            f"{name}: padding {padding} is over half the kernel, {kernel}."
+        )
+    return result
+
+
+def _floats(x: ArrayLike) -> Tensor:
+    x = as_tensor(x)
+    return x if x.dtype.kind == "f" else x.astype(np.float32)
 
 
 def _like(value: ArrayLike, model: Tensor) -> Tensor:

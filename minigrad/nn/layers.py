@@ -1,4 +1,4 @@
-"""The layers (chapter 6)."""
+"""The layers (chapters 6 and 8)."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,7 @@ from minigrad.nn import functional as F
 from minigrad.nn.module import Module, Parameter
 from minigrad.ops.random import generator
 from minigrad.ops.shapes import as_tuple
+from minigrad.ops.windows import Size, pair
 
 
 def uniform_weights(shape: Shape, fan_in: int) -> Parameter:
@@ -30,6 +31,58 @@ class Linear(Module):
 
     def forward(self, x: ArrayLike) -> Tensor:
         return F.linear(x, self.weight, self.bias)
+
+
+class Conv2d(Module):
+    """Filters that slide over images, from (N, in, H, W) to (N, out, rows, columns).
+
+    The settings are those of `functional.conv2d`.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Size,
+        stride: Size = 1,
+        padding: Size | str = 0,
+        dilation: Size = 1,
+        *,
+        bias: bool = True,
+    ) -> None:
+        self.in_channels, self.out_channels = in_channels, out_channels
+        self.kernel_size = pair(kernel_size, "kernel_size")
+        self.stride, self.padding, self.dilation = stride, padding, dilation
+        shape = (out_channels, in_channels, *self.kernel_size)
+        fan_in = math.prod(shape[1:])
+        self.weight = uniform_weights(shape, fan_in)
+        self.bias = uniform_weights((out_channels,), fan_in) if bias else None
+
+    def forward(self, x: ArrayLike) -> Tensor:
+        return F.conv2d(
+            x, self.weight, self.bias, self.stride, self.padding, self.dilation
+        )
+
+
+class _Pool2d(Module):
+    def __init__(
+        self, kernel_size: Size, stride: Size | None = None, padding: Size = 0
+    ) -> None:
+        self.kernel_size, self.stride, self.padding = kernel_size, stride, padding
+
+
+class MaxPool2d(_Pool2d):
+    """The largest entry of each window."""
+
+    def forward(self, x: ArrayLike) -> Tensor:
+        return F.max_pool2d(x, self.kernel_size, self.stride, self.padding)
+
+
+class AvgPool2d(_Pool2d):
+    """The mean of each window."""
+
+    def forward(self, x: ArrayLike) -> Tensor:
+        return F.avg_pool2d(x, self.kernel_size, self.stride, self.padding)
 
 
 class Embedding(Module):

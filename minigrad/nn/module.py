@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from reprlib import recursive_repr
 from typing import TYPE_CHECKING, Any, Self
 
@@ -153,6 +154,13 @@ def functional_call(
     >>> mg.grad(output)(model.state_dict())
     {'weight': Tensor([[3., 4.]], dtype=float32)}
     """
+    with replaced(model, params):
+        return model(*args, **kwargs)
+
+
+@contextmanager
+def replaced(model: Module, params: Mapping[str, ArrayLike]) -> Iterator[None]:
+    """Replace the named parameters for the length of a block."""
     stand_ins = {}
     for parameter, value in _match(model, params, "functional_call").items():
         # A new node, not a leaf, but one that `model.parameters()` still finds.
@@ -167,7 +175,7 @@ def functional_call(
     try:
         for module, name, _, new in changes:
             setattr(module, name, new)
-        return model(*args, **kwargs)
+        yield
     finally:
         for module, name, old, _ in changes:
             setattr(module, name, old)

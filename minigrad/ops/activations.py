@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from minigrad.autograd.function import Elementwise
 from minigrad.autograd.tensor import Array, Tensor
-from minigrad.ops.choice import where
+from minigrad.ops.choice import Mask
 
 
 class Step(Elementwise):
@@ -30,4 +30,4 @@ class Relu(Elementwise):
         return np.maximum(x, 0)
 
     def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
-        return where(x > 0, grad, 0)
+        return Mask()(grad, x > 0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minigrad.autograd.function import Function
+from minigrad.autograd.function import Function, widen
 from minigrad.autograd.graph import stretches
 from minigrad.autograd.tensor import Array, Shape, Tensor
 from minigrad.ops.shapes import as_tuple
@@ -23,6 +23,10 @@ class BroadcastTo(Function):
     def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
         return sum_to(grad, x.shape)
 
+    def batch(self, batched: tuple[bool, ...], *inputs: Tensor) -> Tensor:
+        (x,) = inputs
+        return broadcast_to(widen(x, len(self.shape)), (len(x), *self.shape))
+
 
 @dataclass(frozen=True)
 class SumTo(Function):
@@ -38,6 +42,11 @@ class SumTo(Function):
 
     def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
         return broadcast_to(grad, x.shape)
+
+    def batch(self, batched: tuple[bool, ...], *inputs: Tensor) -> Tensor:
+        (x,) = inputs
+        ones = (1,) * (x.ndim - 1 - len(self.shape))
+        return sum_to(x, (len(x), *ones, *self.shape)).reshape(len(x), *self.shape)
 
 
 def broadcast_to(x: ArrayLike, shape: int | Sequence[int]) -> Tensor:

@@ -28,6 +28,16 @@ class Where(Elementwise):
         return where(condition, grad, 0) if i == 1 else where(condition, 0, grad)
 
 
+class Mask(Elementwise):
+    """`where(keep, x, 0)`, several times faster."""
+
+    def forward(self, x: Array, keep: Array) -> ArrayLike:
+        return masked(x, keep)
+
+    def backward(self, i: int, grad: Tensor, out: Tensor, *inputs: Tensor) -> Tensor:
+        return self(grad, inputs[1])
+
+
 class Abs(Elementwise):
     def forward(self, x: Array) -> ArrayLike:
         return np.abs(x)
@@ -48,6 +58,11 @@ class Maximum(Elementwise):
 class Minimum(Maximum):
     def forward(self, a: Array, b: Array) -> ArrayLike:
         return np.minimum(a, b)
+
+
+def masked(x: Array, keep: Array) -> Array:
+    # Multiply the bits, not the floats: zero times infinity would be NaN.
+    return np.asarray(x.view(f"i{x.itemsize}") * keep).view(x.dtype)
 
 
 def compare(test: np.ufunc, *xs: ArrayLike) -> Tensor:

@@ -7,13 +7,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minigrad.autograd.function import Function
+from minigrad.autograd.function import Function, widen
 from minigrad.autograd.tensor import Array, Shape, Tensor, as_tensor
+from minigrad.ops.shapes import all_batched
 
 # An index in hashable form. Integers, None and ... stand for themselves, a slice is
 # (start, stop, step), and ARRAY marks the place of an array, which is an input.
 Key: TypeAlias = tuple[Any, ...]
 ARRAY = "array"
+_EVERY = (None, None, None)
 _ARRAY_LIKE = (Tensor, np.ndarray, list, tuple, range, bool, np.bool_)
 
 
@@ -28,6 +30,16 @@ class Index(Function):
     def backward(self, i: int, grad: Tensor, out: Tensor, *inputs: Tensor) -> Tensor:
         x, *arrays = inputs
         return Scatter(self.key, x.shape)(grad, *arrays)
+
+    def batch(self, batched: tuple[bool, ...], *inputs: Tensor) -> Tensor:
+        x, *arrays = inputs
+        if not arrays:
+            return Index((_EVERY, *self.key))(x)
+        size = len(inputs[batched.index(True)])
+        x, rows = (x, np.arange(size)) if batched[0] else (x[None], np.zeros(size, int))
+        arrays, start = _with_rows(rows, self.key, x.ndim - 1, batched[1:], arrays)
+        picked = Index((ARRAY, *self.key))(x, *arrays)
+        return picked.transpose(_numpy_order(picked.ndim, arrays[0].ndim - 1, start))
 
 
 @dataclass(frozen=True)
@@ -48,12 +60,23 @@ class Scatter(Function):
     def backward(self, i: int, grad: Tensor, out: Tensor, *inputs: Tensor) -> Tensor:
         return Index(self.key)(grad, *inputs[1:])
 
+    def batch(self, batched: tuple[bool, ...], *inputs: Tensor) -> Tensor:
+        values, arrays = all_batched(batched, inputs)[0], list(inputs[1:])
+        rows, shape = np.arange(len(values)), (len(values), *self.shape)
+        if not arrays:
+            return Scatter((_EVERY, *self.key), shape)(values)
+        arrays, start = _with_rows(rows, self.key, len(self.shape), batched[1:], arrays)
+        order = _numpy_order(values.ndim, arrays[0].ndim - 1, start)
+        values = values.transpose(np.argsort(order).tolist())
+        return Scatter((ARRAY, *self.key), shape)(values, *arrays)
+
 
 @dataclass(frozen=True)
 class Labels(Function):
     """Pass on integers from 0 to `count` - 1. Indexing alone would accept -1."""
 
     count: int
+    broadcasts = True
     remedy = "Number the classes or tokens with integers, starting at 0."
 
     def forward(self, labels: Array) -> ArrayLike:
@@ -74,6 +97,11 @@ def index(x: ArrayLike, key: Any) -> Tensor:
             part = tuple(n.item() if hasattr(n, "item") else n for n in ends)
         elif isinstance(part, _ARRAY_LIKE):
             array = as_tensor(part)
+            if array.traced and array.dtype == bool:
+                raise RuntimeError(
+                    f"Inside vmap, a boolean mask of shape {array.shape} would pick a "
+                    "different number of entries for each example. Use mg.where."
+                )
             empty_list = array.size == 0 and array.dtype.kind == "f"
             arrays.append(array.astype(np.intp) if empty_list else array)
             part = ARRAY
@@ -81,6 +109,33 @@ def index(x: ArrayLike, key: Any) -> Tensor:
             raise IndexError(f"Cannot index by the string {part!r}. {Index.remedy}")
         parts.append(part)
     return Index(tuple(parts))(x, *arrays)
+
+
+def _with_rows(
+    rows: Array, key: Key, ndim: int, batched: Sequence[bool], arrays: Sequence[Tensor]
+) -> tuple[list[Tensor], int]:
+    """The index arrays for a batch, led by `rows`, which picks each one's example.
+
+    NumPy then puts the arrays' axes first. For one example it puts them where the
+    arrays stood in the key, if they stood together: the second result says where.
+    """
+    pairs = list(zip(arrays, batched, strict=True))
+    rank = max(1 if x.dtype == bool else x.ndim - flag for x, flag in pairs)
+    aligned = [
+        widen(x, rank) if flag else x for x, flag in [(Tensor(rows), True), *pairs]
+    ]
+    places = [k for k, p in enumerate(key) if p == ARRAY or hasattr(p, "__index__")]
+    if places[-1] - places[0] >= len(places):
+        return aligned, 0
+    used = sum(part not in (None, ...) for part in key)
+    used += sum(x.ndim - 1 for x in arrays if x.dtype == bool)
+    return aligned, sum(ndim - used if p is ... else 1 for p in key[: places[0]])
+
+
+def _numpy_order(ndim: int, rank: int, start: int) -> list[int]:
+    """Keep the batch axis first, and move the next `rank` axes `start` places on."""
+    picked, others = range(1, 1 + rank), range(1 + rank, ndim)
+    return [0, *others[:start], *picked, *others[start:]]
 
 
 def _numpy_key(key: Key, arrays: Sequence[Array]) -> Any:

@@ -16,6 +16,7 @@ from minigrad.autograd.tensor import Array, Tensor
 class MatMul(Function):
     """(..., N, K) times (..., K, M). The leading axes broadcast."""
 
+    broadcasts = True
     remedy = "The leading axes must broadcast: from the right, equal lengths or 1."
 
     def forward(self, a: Array, b: Array) -> ArrayLike:
@@ -25,6 +26,14 @@ class MatMul(Function):
         self, i: int, grad: Tensor, out: Tensor, a: Tensor, b: Tensor
     ) -> Tensor:
         return a.mT @ grad if i else grad @ b.mT
+
+    def batch(self, batched: tuple[bool, ...], *inputs: Tensor) -> Tensor:
+        a, b = inputs
+        if not batched[1] and b.ndim == 2:
+            return matmul(a, b)  # which folds the batch into the rows of a
+        if all(batched) and a.ndim == b.ndim and a.shape[-1] == 1:
+            return a * b  # outer products: there is nothing to sum
+        return super().batch(batched, a, b)
 
 
 def matmul(a: ArrayLike, b: ArrayLike) -> Tensor:
@@ -78,6 +87,13 @@ class Einsum(Function):
                 factors.append(np.ones(n, grad.dtype))
             result += letter
         return Einsum(tuple(terms), result)(*factors)
+
+    def batch(self, batched: tuple[bool, ...], *inputs: Tensor) -> Tensor:
+        n = _unused("".join(self.terms))[0]
+        terms = (
+            n * flag + term for flag, term in zip(batched, self.terms, strict=True)
+        )
+        return Einsum(tuple(terms), n + self.result)(*inputs)
 
 
 def einsum(subscripts: str, *xs: ArrayLike) -> Tensor:

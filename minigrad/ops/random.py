@@ -6,21 +6,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minigrad.autograd.function import Elementwise
-from minigrad.autograd.tensor import Array
+from minigrad.autograd.mode import mode
+from minigrad.autograd.tensor import Array, Tensor
 
 generator = np.random.Generator(np.random.PCG64())
 
 
 class UniformLike(Elementwise):
-    """Fresh numbers in [0, 1), one for each entry of the input.
+    """Fresh numbers in [0, 1), one for each entry of the inputs, broadcast together.
 
     Drawing is an op so that a graph that is replayed draws again.
     """
 
     differentiable = False
 
-    def forward(self, x: Array) -> ArrayLike:
-        return generator.random(x.shape, np.float32)
+    def forward(self, *xs: Array) -> ArrayLike:
+        return generator.random(np.broadcast_shapes(*(x.shape for x in xs)), np.float32)
+
+
+def uniform_like(x: Tensor) -> Tensor:
+    """Inside vmap each example gets numbers of its own, even if they all share `x`."""
+    return UniformLike()(x) if mode.example is None else UniformLike()(x, mode.example)
 
 
 def manual_seed(seed: int) -> None:

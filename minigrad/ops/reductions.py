@@ -9,11 +9,11 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minigrad.autograd.function import Function
+from minigrad.autograd.function import Function, widen
 from minigrad.autograd.tensor import Array, Tensor, as_tensor
 from minigrad.ops.choice import where
 from minigrad.ops.scans import cumprod, shift
-from minigrad.ops.shapes import AXIS_REMEDY, as_tuple
+from minigrad.ops.shapes import AXIS_REMEDY, as_tuple, past_batch
 
 Axis: TypeAlias = int | Sequence[int] | None
 
@@ -23,6 +23,10 @@ class Reduction(Function):
     axis: tuple[int, ...] | None
     keepdims: bool
     remedy = AXIS_REMEDY
+
+    def batch(self, batched: tuple[bool, ...], *inputs: Tensor) -> Tensor:
+        axes = tuple(axis + 1 for axis in self.axes(inputs[0].ndim - 1))
+        return type(self)(axes, self.keepdims)(*inputs)
 
     def axes(self, ndim: int) -> tuple[int, ...]:
         """The collapsed axes, counted from 0."""
@@ -114,6 +118,13 @@ class ArgMax(Function):
 
     def forward(self, x: Array) -> ArrayLike:
         return np.asarray(np.argmax(x, self.axis, keepdims=self.keepdims))
+
+    def batch(self, batched: tuple[bool, ...], *inputs: Tensor) -> Tensor:
+        (x,) = inputs
+        if self.axis is not None and x.ndim > 1:
+            return argmax(x, past_batch(self.axis), self.keepdims)
+        flat = argmax(x.reshape(len(x), math.prod(x.shape[1:])), 1)
+        return widen(flat, x.ndim - 1) if self.keepdims else flat
 
 
 def _reduce(op: type[Reduction], x: ArrayLike, axis: Axis, keepdims: bool) -> Tensor:

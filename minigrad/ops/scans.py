@@ -10,6 +10,8 @@ from minigrad.ops.shapes import AXIS_REMEDY, concatenate
 
 
 class CumSum(Function):
+    broadcasts = True
+
     def forward(self, x: Array) -> ArrayLike:
         return x.cumsum(-1)
 
@@ -18,6 +20,8 @@ class CumSum(Function):
 
 
 class CumProd(Function):
+    broadcasts = True
+
     def forward(self, x: Array) -> ArrayLike:
         return x.cumprod(-1)
 
@@ -31,6 +35,8 @@ class Recurrence(Function):
     This is the backward of a running product, without the division that would fail at
     zero. Its own backward is another recurrence, so every order is exact.
     """
+
+    broadcasts = True
 
     def forward(self, a: Array, b: Array) -> ArrayLike:
         shape = np.broadcast_shapes(a.shape, b.shape)

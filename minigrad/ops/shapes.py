@@ -30,6 +30,11 @@ class Reshape(Function):
     def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
         return reshape(grad, x.shape)
 
+    def batch(self, batched: tuple[bool, ...], *inputs: Tensor) -> Tensor:
+        (x,) = inputs
+        shape = np.broadcast_to(0, x.shape[1:]).reshape(self.shape).shape  # without -1
+        return reshape(x, (len(x), *shape))
+
 
 @dataclass(frozen=True)
 class Transpose(Function):
@@ -43,6 +48,9 @@ class Transpose(Function):
         return transpose(
             grad, sorted(range(x.ndim), key=lambda k: self.axes[k] % x.ndim)
         )
+
+    def batch(self, batched: tuple[bool, ...], *inputs: Tensor) -> Tensor:
+        return transpose(inputs[0], (0, *map(past_batch, self.axes)))
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,9 @@ class Concatenate(Function):
         start = sum(x.shape[axis] for x in xs[:i])
         return grad[(slice(None),) * axis + (slice(start, start + xs[i].shape[axis]),)]
 
+    def batch(self, batched: tuple[bool, ...], *inputs: Tensor) -> Tensor:
+        return Concatenate(past_batch(self.axis))(*all_batched(batched, inputs))
+
 
 @dataclass(frozen=True)
 class Pad(Function):
@@ -71,6 +82,21 @@ class Pad(Function):
     def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
         pairs = zip(self.widths, x.shape, strict=True)
         return grad[tuple(slice(before, before + n) for (before, _), n in pairs)]
+
+    def batch(self, batched: tuple[bool, ...], *inputs: Tensor) -> Tensor:
+        return Pad(((0, 0), *self.widths))(*inputs)
+
+
+def past_batch(axis: int) -> int:
+    """Where an example's axis is, once a batch axis has been put in front."""
+    return axis + 1 if axis >= 0 else axis
+
+
+def all_batched(batched: Sequence[bool], inputs: Sequence[Tensor]) -> list[Tensor]:
+    """The inputs, with the shared ones repeated for each example."""
+    size = len(inputs[batched.index(True)])
+    pairs = zip(inputs, batched, strict=True)
+    return [x if flag else x.broadcast_to((size, *x.shape)) for x, flag in pairs]
 
 
 def as_tuple(ints: int | Iterable[int]) -> tuple[int, ...]:

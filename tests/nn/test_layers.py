@@ -40,6 +40,24 @@ def test_layers_and_losses_to_second_order():
     mg.gradcheck(F.mse_loss, X, X**2)
 
 
+def test_max_pooling_gives_a_tie_to_the_first():
+    grad = mg.grad(lambda x: F.max_pool2d(x, 2).sum())(np.array([[[0.0, 1], [1, 1]]]))
+    assert grad.tolist() == [[[0, 1], [0, 0]]]
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_convolution_in_blocks_and_to_third_order(stride, monkeypatch):
+    def f(x, weight):
+        return mg.vmap(lambda x: F.conv2d(x, weight, None, stride, 1).sin())(x)
+
+    rng = np.random.default_rng(0)
+    args = rng.normal(size=(2, 3, 2, 4, 3)), rng.normal(size=(2, 2, 3, 2))
+    whole = f(*args)
+    monkeypatch.setattr(mg.ops.convolution, "_BLOCK", 1)
+    assert_allclose(f(*args), whole)
+    mg.gradcheck(f, *args, order=3)
+
+
 def test_dropout():
     x = mg.Tensor(np.ones(20_000, np.float32), requires_grad=True)
     layer = nn.Dropout(0.2)
@@ -74,6 +92,15 @@ def test_sequential_indexing():
         (lambda: nn.Flatten()(X[0]), "batch axis"),
         (lambda: nn.Embedding(3, 2)([-1]), "-1 is not between 0 and 2"),
         (lambda: nn.Embedding(3, 2)(X), "expected integers"),
+        (lambda: nn.Conv2d(1, 2, 3)(np.ones((5, 4, 4))), r"\(5, 4, 4\).*x\[:, None\]"),
+        (lambda: nn.Conv2d(1, 2, 3)(np.ones((1, 2, 4))), "does not fit"),
+        (lambda: nn.Conv2d(1, 2, 1)(X), r"\(N, C, H, W\)"),
+        (lambda: nn.Conv2d(1, 2, 0), "kernel_size"),
+        (lambda: nn.Conv2d(1, 2, 1, stride=1.5)(X[None]), "stride"),
+        (lambda: nn.Conv2d(1, 2, 1, padding="full")(X[None]), "padding"),
+        (lambda: nn.Conv2d(1, 2, 1, 2, "same")(X[None]), "stride 1"),
+        (lambda: F.conv2d(X[None], X[None, None], X[0]), r"bias of shape \(3,\)"),
+        (lambda: nn.MaxPool2d(2, padding=2)(X[None]), "half the kernel"),
         (lambda: nn.Dropout(1.5), "probability"),
         (lambda: nn.Sequential(nn.ReLU), r"nn.ReLU\(\)"),
         (lambda: F.mse_loss(X[:, :1], X[:, 0]), r"\(2, 1\).*\(2,\)"),

@@ -10,6 +10,7 @@ from tests.op_table import (
     MINIGRAD,
     RANDOM_OPS,
     TABLE,
+    built_in_ops,
     cast,
     leaves,
     reference,
@@ -23,16 +24,8 @@ def each(rows):
     return pytest.mark.parametrize("row", rows, ids=lambda row: row.name)
 
 
-def descendants(cls):
-    return {c for child in cls.__subclasses__() for c in {child} | descendants(child)}
-
-
 def test_every_op_has_a_row():
-    ops = {
-        op.__name__
-        for op in descendants(mg.Function)
-        if op.__module__.startswith("minigrad.ops") and hasattr(op, "forward")
-    }
+    ops = {op.__name__ for op in built_in_ops()}
     assert ops == {op for row in TABLE for op in row.ops} | RANDOM_OPS
 
 

@@ -51,6 +51,12 @@ TRANSFORMS = {
     "grad": lambda lib, f: lib.grad(lambda x: (f(x) ** 2).sum()),
     "jvp": lambda lib, f: lambda x: lib.jvp(f, (x,), (x * x,))[1],
     "vjp": lambda lib, f: lambda x: lib.vjp(f, x)[1](f(x) + 1)[0],
+    "vmap": lambda lib, f: (
+        lambda x: (
+            lib.vmap(f, 1, -1)(x[:, None] * np.array([1.0, -0.5]))
+            @ np.array([1.0, 2.0])
+        )
+    ),
     "jacobian": lambda lib, f: lib.jacobian(f),
 }
 
@@ -68,6 +74,27 @@ def test_transforms_compose(names):
         return np.asarray((jax.jit(f) if lib is jax else f)(np.array([0.3, -0.7])))
 
     assert_allclose(result(mg, mg), result(jax, jnp), 1e-9, 1e-12, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("in_axes", "out_axes"),
+    [
+        (0, 0),
+        (({"a": 1, "b": None}, 0), (-1, {"c": 0})),
+        ((-1, None), 1),
+        ((None, 1), 0),
+    ],
+)
+def test_vmap_axes_and_containers(in_axes, out_axes):
+    def f(tree, z):
+        return tree["a"] * z.sum() + tree["b"].max(), {"c": z[::-1] * 2}
+
+    a, b, z = np.random.default_rng(0).normal(size=(3, 4, 4))
+    ours, theirs = (
+        lib.vmap(f, in_axes, out_axes)({"a": a, "b": b}, z) for lib in (mg, jax)
+    )
+    assert_allclose(ours[0].data, np.asarray(theirs[0]), strict=True)
+    assert_allclose(ours[1]["c"].data, np.asarray(theirs[1]["c"]), strict=True)
 
 
 def test_hessian_of_a_dict():

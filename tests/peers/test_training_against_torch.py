@@ -42,7 +42,21 @@ def test_kinks_and_ties(f):
 
 
 FLOATS = RNG(0).standard_normal((2, 4, 3)).astype(np.float32)
+IMAGES = RNG(0).standard_normal((2, 3, 9, 8)).astype(np.float32)
 LAYERS = {
+    "Conv2d": (lambda nn: nn.Conv2d(3, 4, 3), IMAGES),
+    "Conv2d, every setting": (
+        lambda nn: nn.Conv2d(3, 4, (2, 3), (2, 1), (3, 1), (1, 2)),
+        IMAGES,
+    ),
+    "Conv2d, same": (
+        lambda nn: nn.Conv2d(3, 4, (4, 3), padding="same", bias=False),
+        IMAGES,
+    ),
+    "Conv2d of one image": (lambda nn: nn.Conv2d(3, 4, 2, 3, "valid"), IMAGES[0]),
+    "MaxPool2d": (lambda nn: nn.MaxPool2d(2), IMAGES),
+    "MaxPool2d with ties": (lambda nn: nn.MaxPool2d((3, 2), (2, 1), 1), IMAGES.round()),
+    "AvgPool2d": (lambda nn: nn.AvgPool2d((3, 2), 2, 1), IMAGES),
     "Linear": (lambda nn: nn.Linear(3, 5), FLOATS),
     "Linear of a vector": (lambda nn: nn.Linear(3, 5, bias=False), FLOATS[0, 0]),
     "LayerNorm": (lambda nn: nn.LayerNorm(3), FLOATS),
@@ -64,15 +78,20 @@ LAYERS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
 @pytest.mark.parametrize("name", LAYERS)
 def test_layer(name):
     build, x = LAYERS[name]
     ours, theirs = twins(build)
-    y, expected = ours(x), theirs(torch.tensor(x))
+    floats = x.dtype.kind == "f"
+    x, their_x = mg.Tensor(x, floats), torch.tensor(x, requires_grad=floats)
+    y, expected = ours(x), theirs(their_x)
     assert_allclose(y.data, expected.detach().numpy(), 1e-5, 1e-6, strict=True)
     weights = RNG(1).standard_normal(y.shape).astype(np.float32)
     y.backward(weights)
     expected.backward(torch.tensor(weights))
+    if floats:
+        assert_allclose(x.grad.data, their_x.grad.numpy(), 1e-4, 1e-5, strict=True)
     pairs = zip(ours.named_parameters(), theirs.named_parameters(), strict=True)
     for (our_name, p), (their_name, q) in pairs:
         assert our_name == their_name

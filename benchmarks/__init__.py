@@ -1,0 +1,1 @@
+"""minigrad beside its peers. `make bench` runs these and writes `book/results/`."""

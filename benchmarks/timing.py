@@ -1,0 +1,41 @@
+"""Interleaved timing, and the record of where it was done."""
+
+import os
+import platform
+import time
+from collections.abc import Callable, Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from tqdm.auto import tqdm
+
+RESULTS = Path(__file__).parents[1] / "book" / "results"
+
+
+def interleaved(
+    jobs: Mapping[str, Callable[[], object]], rounds: int
+) -> dict[str, list[float]]:
+    """Seconds for each job in each round. Taking turns spreads any drift evenly."""
+    seconds: dict[str, list[float]] = {name: [] for name in jobs}
+    for name in tqdm([*jobs] * rounds, desc="timing"):
+        time.sleep(0.5)  # the last library's threads spin for a while before they rest
+        start = time.perf_counter()
+        result = jobs[name]()
+        seconds[name].append(time.perf_counter() - start)
+        del result
+    return seconds
+
+
+def machine(packages: Sequence[str]) -> str:
+    """The processor and the versions, as a sentence."""
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    names = [line.split(":")[1].strip() for line in lines if "model name" in line]
+    processor = names[0] if names else platform.machine()
+    versions = ", ".join(f"{name} {version(name)}" for name in packages)
+    python = platform.python_version()
+    return f"Measured on {os.cpu_count()} cores ({processor}), with Python {python}, {versions}."
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

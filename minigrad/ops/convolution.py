@@ -1,0 +1,160 @@
+"""Convolution and its gradients: three ops, each the others' backward (chapter 8).
+
+Images are (..., N, C, H, W), weights (..., O, C, kh, kw) and outputs (..., N, O, rows,
+columns). The leading axes broadcast, which is all that `vmap` needs.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minigrad.autograd.function import Function
+from minigrad.autograd.tensor import Array, Tensor
+from minigrad.ops.windows import Window, channels_first, channels_last
+
+# Patches are unfolded a few images at a time, so that they are still in the cache when
+# they are multiplied, and unfolded again for the backward pass rather than kept.
+_BLOCK = 2**21  # numbers
+
+
+@dataclass(frozen=True)
+class Sliding(Function):
+    window: Window
+    broadcasts = promotes = True
+
+
+class Conv(Sliding):
+    def forward(self, x: Array, weight: Array) -> ArrayLike:
+        return _for_each_weight(_convolve, self.window, x, weight)
+
+    def backward(
+        self, i: int, grad: Tensor, out: Tensor, x: Tensor, weight: Tensor
+    ) -> Tensor:
+        if i:
+            return ConvWeightGrad(self.window)(x, grad)
+        return ConvInputGrad(self.window)(grad, weight)
+
+
+class ConvInputGrad(Sliding):
+    def forward(self, dy: Array, weight: Array) -> ArrayLike:
+        return _for_each_weight(_spread, self.window, dy, weight)
+
+    def backward(
+        self, i: int, grad: Tensor, out: Tensor, dy: Tensor, weight: Tensor
+    ) -> Tensor:
+        if i:
+            return ConvWeightGrad(self.window)(grad, dy)
+        return Conv(self.window)(grad, weight)
+
+
+class ConvWeightGrad(Sliding):
+    """Sums over N but not over the leading axes: those give per-example gradients."""
+
+    def forward(self, x: Array, dy: Array) -> ArrayLike:
+        lead = np.broadcast_shapes(x.shape[:-4], dy.shape[:-4])
+        x, dy = (_stacked(channels_last(a), lead) for a in (x, dy))
+        (groups, count), channels, filters = x.shape[:2], x.shape[-1], dy.shape[-1]
+        shape = (filters, *self.window.kernel, channels)
+        out = np.zeros((groups, filters, math.prod(shape[1:])), np.result_type(x, dy))
+        for some in _blocks(self.window, groups, count * channels):
+            for part in _blocks(self.window, count, channels):
+                patches = unfold(self.window, x[some, part])
+                errors = dy[some, part].reshape(*patches.shape[:2], filters).mT
+                if part.start == 0:
+                    np.matmul(errors, patches, out=out[some])
+                else:
+                    out[some] += errors @ patches
+        return channels_first(out.reshape(lead + shape))
+
+    def backward(
+        self, i: int, grad: Tensor, out: Tensor, x: Tensor, dy: Tensor
+    ) -> Tensor:
+        return Conv(self.window)(x, grad) if i else ConvInputGrad(self.window)(dy, grad)
+
+
+def unfold(window: Window, images: Array) -> Array:
+    """im2col: from (..., N, H, W, C) to (..., N * positions, kh * kw * C)."""
+    windows = window.view(window.pad(images))
+    rows, columns = math.prod(windows.shape[-6:-3]), math.prod(windows.shape[-3:])
+    return windows.reshape(*windows.shape[:-6], rows, columns)
+
+
+def _convolve(window: Window, x: Array, weight: Array) -> Array:
+    """From (N, H, W, C) and (O, kh, kw, C) to (N, rows, columns, O)."""
+    matrix = weight.reshape(len(weight), math.prod(weight.shape[1:])).T
+    out = np.empty((len(x), *window.output, len(weight)), np.result_type(x, weight))
+    for part in _blocks(window, len(x), x.shape[-1]):
+        patches = unfold(window, x[part])
+        np.matmul(patches, matrix, out=out[part].reshape(len(patches), len(weight)))
+    return out
+
+
+def _spread(window: Window, dy: Array, weight: Array) -> Array:
+    """The adjoint of `_convolve`: add each patch's gradient where it was cut from."""
+    if window.stride == (1, 1) and (back := _reversed(window)):
+        return _convolve(back, dy, weight[:, ::-1, ::-1].transpose(3, 1, 2, 0))
+    channels = weight.shape[-1]
+    canvas = window.canvas((*dy.shape[:-1], channels), np.result_type(dy, weight))
+    kernel = weight.reshape(len(weight), math.prod(window.kernel), channels)
+    for part in _blocks(window, len(dy), channels):
+        errors = dy[part].reshape(math.prod(dy[part].shape[:-1]), len(weight))
+        for k, tap in enumerate(window.taps(canvas[part], writeable=True)):
+            tap += (errors @ kernel[:, k]).reshape(tap.shape)
+    return window.crop(canvas)
+
+
+def _reversed(window: Window) -> Window | None:
+    """The window that runs a stride of 1 backwards, if its padding is not negative."""
+    (top, left), (bottom, right) = (
+        (np.subtract(window.span, side) - 1).tolist()
+        for side in (window.before, window.after)
+    )
+    if min(top, left, bottom, right) < 0:
+        return None
+    rows, columns = window.output
+    return Window(
+        (rows, columns),
+        window.kernel,
+        (1, 1),
+        window.dilation,
+        (top, left),
+        (bottom, right),
+    )
+
+
+def _for_each_weight(
+    f: Callable[[Window, Array, Array], Array],
+    window: Window,
+    images: Array,
+    weight: Array,
+) -> Array:
+    """Give `f` the leading axes. Images that share their weights are one batch."""
+    lead = np.broadcast_shapes(images.shape[:-4], weight.shape[:-4])
+    images, weight = _stacked(channels_last(images), lead), channels_last(weight)
+    groups, count, *image = images.shape
+    if math.prod(weight.shape[:-4]) == 1 or groups == 0:
+        one = (
+            weight.reshape(weight.shape[-4:])
+            if groups
+            else np.zeros(weight.shape[-4:], weight.dtype)
+        )
+        out = f(window, images.reshape(groups * count, *image), one)
+    else:
+        pairs = zip(images, _stacked(weight, lead), strict=True)
+        out = np.concatenate([f(window, *pair) for pair in pairs])
+    return channels_first(out.reshape(*lead, count, *out.shape[1:]))
+
+
+def _stacked(array: Array, lead: tuple[int, ...]) -> Array:
+    """`array` with its leading axes broadcast to `lead` and merged into one."""
+    core = array.shape[-4:]
+    return np.broadcast_to(array, lead + core).reshape(math.prod(lead), *core)
+
+
+def _blocks(window: Window, count: int, channels: int) -> Iterator[slice]:
+    each = channels * math.prod(window.output) * math.prod(window.kernel)
+    step = max(_BLOCK // max(each, 1), 1)
+    return (slice(start, start + step) for start in range(0, count, step))

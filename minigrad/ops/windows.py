@@ -1,0 +1,132 @@
+"""The geometry of a window that slides over images (chapter 8).
+
+Ops take images as (..., C, H, W), as PyTorch does. Inside they work on (..., H, W, C),
+and they return a view of that, so in memory the channels stay last from layer to layer.
+A row of a window is then one unbroken run of numbers, which is quick to copy.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from minigrad.autograd.tensor import Array, Shape
+
+Pair: TypeAlias = tuple[int, int]
+Size: TypeAlias = int | Sequence[int]
+
+
+@dataclass(frozen=True)
+class Window:
+    """Each field has a value for the height and one for the width."""
+
+    image: Pair
+    kernel: Pair
+    stride: Pair
+    dilation: Pair
+    before: Pair  # padding at the top and the left
+    after: Pair
+
+    @property
+    def span(self) -> Shape:
+        """The size of the window, with the gaps that dilation leaves."""
+        return tuple(self.dilation[k] * (self.kernel[k] - 1) + 1 for k in (0, 1))
+
+    @property
+    def padded(self) -> Shape:
+        return tuple(self.before[k] + self.image[k] + self.after[k] for k in (0, 1))
+
+    @property
+    def output(self) -> Shape:
+        """The number of positions that the window can take."""
+        room = np.subtract(self.padded, self.span)
+        return tuple((room // self.stride + 1).tolist())
+
+    def pad(self, images: Array, fill: float = 0) -> Array:
+        """(..., H, W, C) with its border."""
+        if self.padded == self.image:
+            return images
+        canvas = self.canvas(images.shape, images.dtype)
+        if fill:
+            canvas[...] = fill
+        self.crop(canvas)[...] = images
+        return canvas
+
+    def canvas(self, shape: Shape, dtype: np.dtype[Any]) -> Array:
+        """Zeros like `shape`, (..., any, any, C), but the size of a padded image."""
+        return np.zeros((*shape[:-3], *self.padded, shape[-1]), dtype)
+
+    def crop(self, canvas: Array) -> Array:
+        (top, left), (height, width) = self.before, self.image
+        return canvas[..., top : top + height, left : left + width, :]
+
+    def view(self, canvas: Array, writeable: bool = False) -> Array:
+        """Every window, without a copy: (..., rows, columns, kh, kw, C)."""
+        windows = sliding_window_view(canvas, self.span, (-3, -2), writeable=writeable)
+        (down, across), (skip_down, skip_across) = self.stride, self.dilation
+        chosen = windows[..., ::down, ::across, :, ::skip_down, ::skip_across]
+        return np.moveaxis(chosen, -3, -1)
+
+    def taps(self, canvas: Array, writeable: bool = False) -> Iterator[Array]:
+        """For each entry of the kernel, what it meets: (..., rows, columns, C)."""
+        windows = self.view(canvas, writeable)
+        return (windows[..., i, j, :] for i, j in np.ndindex(self.kernel))
+
+
+def window(
+    name: str,
+    shape: Shape,
+    kernel: Size,
+    stride: Size,
+    padding: Size | str,
+    dilation: Size,
+) -> Window:
+    """Check an op's settings against images of `shape`."""
+    kernel, stride = pair(kernel, "kernel_size"), pair(stride, "stride")
+    dilation = pair(dilation, "dilation")
+    if len(shape) not in (3, 4):
+        raise ValueError(
+            f"{name} needs images of shape (N, C, H, W) or (C, H, W), not {shape}. "
+            "Give grey images a channel axis with x[:, None]."
+        )
+    word = padding if isinstance(padding, str) else None
+    if word == "same":
+        if stride != (1, 1):
+            raise ValueError(f'{name}: padding="same" needs stride 1, not {stride}.')
+        rows, columns = (dilation[k] * (kernel[k] - 1) for k in (0, 1))
+        before = rows // 2, columns // 2
+        after = rows - before[0], columns - before[1]
+    else:
+        before = after = pair(0 if word == "valid" else padding, "padding", least=0)
+    result = Window((shape[-2], shape[-1]), kernel, stride, dilation, before, after)
+    if min(result.output) < 1:
+        raise ValueError(
+            f"{name}: a window of {result.span} does not fit images of shape {shape}, "
+            f"padded to {result.padded}. Use a smaller kernel or more padding."
+        )
+    return result
+
+
+def pair(value: Size | str, name: str, least: int = 1) -> Pair:
+    """One integer or two, as (height, width)."""
+    array = np.asarray(value)
+    if (
+        array.dtype.kind not in "iu"
+        or array.shape not in ((), (2,))
+        or array.min() < least
+    ):
+        raise ValueError(
+            f"{name} is one or two integers from {least} up, not {value!r}."
+        )
+    height, width = np.broadcast_to(array, 2).tolist()
+    return height, width
+
+
+def channels_last(images: Array) -> Array:
+    return np.moveaxis(images, -3, -1)
+
+
+def channels_first(images: Array) -> Array:
+    return np.moveaxis(images, -1, -3)

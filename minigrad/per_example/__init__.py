@@ -1,0 +1,13 @@
+"""One gradient for each example, and private training (chapters 9 and 11).
+
+The loss of example `i` is `loss_fn(model(x[i:i+1]), y[i:i+1])`, which must be a scalar.
+Results are NumPy arrays, keyed as in `model.named_parameters()`. Frozen parameters are
+left out and unused ones get zeros. Only `DPSGD` touches `.grad`.
+"""
+
+from minigrad.per_example.accountant import epsilon, noise_multiplier
+from minigrad.per_example.clipping import clipped_sum, norms
+from minigrad.per_example.dpsgd import DPSGD
+from minigrad.per_example.methods import gradients
+
+__all__ = ["DPSGD", "clipped_sum", "epsilon", "gradients", "noise_multiplier", "norms"]

@@ -1,0 +1,75 @@
+"""vmap of the gradient, a few examples at a time and in factored form (chapter 11).
+
+One example's gradient is traced once. Where it is a sum of matrix products, the factors
+are replayed in its place, if they are smaller.
+"""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from minigrad import ops
+from minigrad.autograd.mode import no_grad
+from minigrad.autograd.tensor import Array, Tensor
+from minigrad.autograd.tree import Tree, tree_map
+from minigrad.autograd.vmap import Trace
+from minigrad.ops.arithmetic import Add
+from minigrad.ops.products import MatMul
+from minigrad.ops.shapes import Transpose
+from minigrad.per_example.problem import Problem
+
+# For one parameter and a chunk of n examples: the gradients (n, ...), or the factors
+# A (n, T, p) and B (n, T, q) of gradients that equal A.mT @ B.
+Piece: TypeAlias = Array | tuple[Array, Array]
+
+CHUNK_BYTES = 5e8
+
+
+def chunks(
+    problem: Problem, budget: float = CHUNK_BYTES
+) -> Iterator[tuple[slice, dict[str, Piece]]]:
+    """Each chunk's rows and pieces. Computing one takes about `budget` bytes."""
+    if not budget > 0:
+        raise ValueError(f"chunk_bytes must be positive, not {budget}.")
+    if problem.size == 0:
+        return
+
+    def batch(rows: slice) -> list[Tensor]:
+        return [Tensor(problem.x[rows]), Tensor(problem.y[rows])]
+
+    def pieces(x: Tensor, y: Tensor) -> Tree:
+        return tree_map(_smaller_form, problem.example_gradient(x, y))
+
+    trace = Trace(pieces, batch(slice(1)))
+    each = sum(node.size * node.dtype.itemsize for node in trace.steps)
+    count = max(int(min(budget / max(each, 1), problem.size)), 1)
+    for start in range(0, problem.size, count):
+        rows = slice(start, start + count)
+        with no_grad():
+            result = trace.replay(batch(rows))
+        yield rows, tree_map(lambda t: t.data, result)
+
+
+def factors(grad: Tensor) -> tuple[Tensor, Tensor] | None:
+    """A and B with `grad == A.T @ B`, if its graph is a sum of matrix products."""
+    terms, stack = [], [(grad, False)]
+    while stack:
+        node, flipped = stack.pop()
+        matrices = node.ndim == 2 and all(x.ndim == 2 for x in node.inputs)
+        if matrices and type(node.op) is MatMul:
+            a, b = node.inputs
+            terms.append((b, a.T) if flipped else (a.T, b))
+        elif matrices and type(node.op) is Transpose:
+            stack.append((node.inputs[0], flipped ^ (node.op.axes[0] % 2 == 1)))
+        elif type(node.op) is Add and all(x.shape == node.shape for x in node.inputs):
+            stack += [(x, flipped) for x in node.inputs]
+        else:
+            return None
+        if len(terms) + len(stack) > min(grad.shape):  # too many to be the smaller form
+            return None
+    left, right = zip(*terms, strict=True)
+    return ops.concatenate(left), ops.concatenate(right)
+
+
+def _smaller_form(grad: Tensor) -> Tensor | tuple[Tensor, Tensor]:
+    pair = factors(grad) if grad.ndim == 2 else None
+    return pair if pair and pair[0].size + pair[1].size < grad.size else grad

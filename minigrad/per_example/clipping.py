@@ -1,0 +1,96 @@
+"""Norms and clipped sums of per-example gradients, never all held (chapter 11)."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minigrad.autograd.tensor import Array
+from minigrad.nn.module import Module
+from minigrad.per_example.chunks import CHUNK_BYTES, Piece, chunks
+from minigrad.per_example.problem import Gradients, LossFn, Problem
+
+
+class NonFiniteGradient(ValueError):
+    def __init__(self, example: int) -> None:
+        self.example = example
+        super().__init__(
+            f"The gradient of example {example} is not finite and cannot be clipped. "
+            "Look for NaN or infinity in that example and in the weights."
+        )
+
+
+def norms(
+    model: Module,
+    loss_fn: LossFn,
+    x: ArrayLike,
+    y: ArrayLike,
+    chunk_bytes: float = CHUNK_BYTES,
+) -> Array:
+    """The length of each example's gradient, over all parameters: float64, shape (N,).
+
+    Examples go through in chunks whose intermediate values take about `chunk_bytes`.
+    """
+    problem = Problem(model, loss_fn, x, y)
+    result = np.zeros(problem.size)
+    for rows, pieces in chunks(problem, chunk_bytes):
+        result[rows] = _norms(pieces)
+    return result
+
+
+def clipped_sum(
+    model: Module,
+    loss_fn: LossFn,
+    x: ArrayLike,
+    y: ArrayLike,
+    max_norm: float,
+    chunk_bytes: float = CHUNK_BYTES,
+) -> Gradients:
+    """The sum of the examples' gradients, each first shortened to at most `max_norm`.
+
+    An example whose gradient is not finite raises ValueError.
+
+    >>> model = nn.Linear(2, 1, bias=False)
+    >>> x, y = np.array([[30.0, 40.0], [0.0, 1.0]]), np.zeros(2)
+    >>> mg.per_example.clipped_sum(model, lambda out, y: out.sum(), x, y, max_norm=5)
+    {'weight': array([[3., 5.]], dtype=float32)}
+    """
+    check_max_norm(max_norm)
+    problem = Problem(model, loss_fn, x, y)
+    totals = problem.zeros()
+    for rows, pieces in chunks(problem, chunk_bytes):
+        lengths = _norms(pieces)
+        if not np.isfinite(lengths).all():
+            raise NonFiniteGradient(rows.start + int(np.isfinite(lengths).argmin()))
+        scales = 1 / np.maximum(lengths / max_norm, 1)
+        for name, piece in pieces.items():
+            totals[name] += _weighted_sum(piece, scales)
+    return totals
+
+
+def check_max_norm(max_norm: float) -> None:
+    if not max_norm > 0:
+        raise ValueError(f"max_norm must be positive, not {max_norm}.")
+
+
+def _norms(pieces: dict[str, Piece]) -> Array:
+    return np.asarray(np.sqrt(sum(map(_squared_norms, pieces.values()))))
+
+
+def _squared_norms(piece: Piece) -> Array:
+    # In float64, because the terms of a product may nearly cancel.
+    if isinstance(piece, tuple):
+        a, b = (factor.astype(np.float64) for factor in piece)
+        return np.maximum(((a @ a.mT) * (b @ b.mT)).sum((1, 2)), 0)
+    axes = list(range(piece.ndim))
+    return np.asarray(np.einsum(piece, axes, piece, axes, [0], dtype=np.float64))
+
+
+def _weighted_sum(piece: Piece, scales: Array) -> Array:
+    if not isinstance(piece, tuple):
+        return np.asarray(np.einsum("n,n...->...", scales.astype(piece.dtype), piece))
+    a, b = piece
+    dtype = b.dtype if b.shape[1] == 1 else np.float64  # one term cannot cancel
+    rows = math.prod(a.shape[:2])
+    scaled = (scales[:, None, None] * b).astype(dtype).reshape(rows, b.shape[2])
+    return np.asarray(a.reshape(rows, a.shape[2]).T @ scaled)

@@ -1,0 +1,98 @@
+"""DP-SGD: clip each example's gradient, add noise, and count the cost (chapter 11)."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minigrad.data.batching import paired
+from minigrad.nn.module import Module
+from minigrad.ops.random import generator
+from minigrad.optim.optimizer import Optimizer
+from minigrad.per_example.accountant import check_noise, divergences, to_epsilon
+from minigrad.per_example.clipping import NonFiniteGradient, check_max_norm, clipped_sum
+from minigrad.per_example.problem import LossFn
+
+
+class DPSGD:
+    """Differentially private training around any optimizer.
+
+    This is for learning. The noise comes from an ordinary, seedable generator and is
+    not cryptographically secure, so do not use it to protect real people's data.
+    """
+
+    def __init__(
+        self,
+        model: Module,
+        loss_fn: LossFn,
+        optimizer: Optimizer,
+        max_norm: float,
+        noise_multiplier: float,
+        sample_rate: float,
+    ) -> None:
+        self.model, self.loss_fn, self.optimizer = model, loss_fn, optimizer
+        self.max_norm, self.noise_multiplier = max_norm, noise_multiplier
+        self.sample_rate = sample_rate
+        self._history: Counter[tuple[float, float]] = Counter()
+        self._check()
+
+    @property
+    def steps(self) -> int:
+        """How many steps have been taken."""
+        return self._history.total()
+
+    def step(self, x: ArrayLike, y: ArrayLike) -> None:
+        """Take one step on a batch drawn from *all* the training examples, `x` and `y`.
+
+        Each example joins with probability `sample_rate`. An empty batch is a step like
+        any other: it adds noise, and it counts.
+        """
+        self._check()
+        inputs, targets = paired(x, y)
+        if len(inputs) == 0:
+            raise ValueError("DPSGD.step got no examples. Pass the whole training set.")
+        rows = np.flatnonzero(generator.random(len(inputs)) < self.sample_rate)
+        batch = inputs[rows], targets[rows]
+        try:
+            totals = clipped_sum(self.model, self.loss_fn, *batch, self.max_norm)
+        except NonFiniteGradient as error:
+            raise NonFiniteGradient(int(rows[error.example])) from None
+        # The size of the batch is a secret too, so divide by the expected size.
+        expected_size = self.sample_rate * len(inputs)
+        self.optimizer.zero_grad()
+        for name, p in self.model.named_parameters():
+            if name in totals:
+                noise = generator.normal(
+                    0, self.noise_multiplier * self.max_norm, p.shape
+                )
+                p.grad = (totals[name] + noise) / expected_size
+        self._history[float(self.sample_rate), float(self.noise_multiplier)] += 1
+        self.optimizer.step()
+
+    def epsilon(self, delta: float) -> float:
+        """The privacy spent so far, also if the rate or the noise changed on the way."""
+        spent = [
+            steps * divergences(*setting) for setting, steps in self._history.items()
+        ]
+        return to_epsilon(np.sum(spent, axis=0) if spent else None, delta)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The steps taken at each (sample rate, noise), to save with a checkpoint."""
+        return {"history": dict(self._history)}
+
+    def load_state_dict(self, saved: Mapping[str, Any]) -> None:
+        """Go on counting from a `state_dict`."""
+        if set(saved) != {"history"}:
+            raise ValueError(f"This is not the state of a DPSGD: it has {list(saved)}.")
+        self._history = Counter(saved["history"])
+
+    def _check(self) -> None:
+        check_noise(self.sample_rate, self.noise_multiplier)
+        check_max_norm(self.max_norm)
+        if math.isinf(self.max_norm):
+            raise ValueError(
+                "DPSGD needs a finite max_norm: the noise is a multiple of it."
+            )

@@ -1,0 +1,82 @@
+"""A model, a loss and a batch, checked once for every method (chapter 9)."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minigrad.autograd.graph import backpropagate, topological_order
+from minigrad.autograd.mode import switched
+from minigrad.autograd.tensor import Array, Tensor
+from minigrad.autograd.tree import Tree, tree_map
+from minigrad.data.batching import paired
+from minigrad.nn.module import Module
+
+LossFn: TypeAlias = Callable[[Any, Any], Tensor]
+Gradients: TypeAlias = dict[str, Array]
+
+
+class Problem:
+    def __init__(
+        self, model: Module, loss_fn: LossFn, x: ArrayLike, y: ArrayLike
+    ) -> None:
+        self.model, self.loss_fn = model, loss_fn
+        self.params = {
+            name: p for name, p in model.named_parameters() if p.requires_grad
+        }
+        if not self.params:
+            raise ValueError("The model has no parameters that require a gradient.")
+        dtype = next(model.parameters()).dtype
+        arrays = [a.data if isinstance(a, Tensor) else a for a in paired(x, y)]
+        self.x, self.y = (
+            a.astype(dtype, copy=False) if a.dtype.kind == "f" else a for a in arrays
+        )
+        self.size = len(self.x)
+
+    def loss(self, output: Tree, target: Any) -> Tensor:
+        loss = self.loss_fn(output, target)
+        if not isinstance(loss, Tensor) or loss.shape != ():
+            raise ValueError(
+                f"loss_fn must return a scalar Tensor, not a {type(loss).__name__} of "
+                f"shape {np.shape(loss)}. End it with .sum() or .mean()."
+            )
+        return loss
+
+    def alone(self, i: int) -> Tensor:
+        """The loss of example `i`, from a forward pass of its own."""
+        return self.loss(self.model(self.x[i : i + 1]), self.y[i : i + 1])
+
+    def together(self) -> list[Tensor]:
+        """The loss of each example, from one forward pass of the whole batch."""
+        output = self.model(self.x)
+        rows = [slice(i, i + 1) for i in range(self.size)]
+        return [
+            self.loss(tree_map(lambda t, r=r: t[r], output), self.y[r]) for r in rows
+        ]
+
+    def example_gradient(self, x: Tensor, y: Tensor) -> dict[str, Tensor]:
+        """The function of one example that `vmap` traces."""
+        with switched(recording=True):
+            loss = self.loss(self.model(x[None]), y[None])
+        return dict(
+            zip(self.params, gradients_of([loss], self.params.values()), strict=True)
+        )
+
+    def zeros(self, *lead: int) -> Gradients:
+        return {
+            name: np.zeros(lead + p.shape, p.dtype) for name, p in self.params.items()
+        }
+
+
+def gradients_of(losses: list[Tensor], nodes: Iterable[Tensor]) -> list[Tensor]:
+    """One backward pass from the sum of `losses` to `nodes`. No `.grad` changes."""
+    nodes = list(nodes)
+    seeds = {loss: Tensor(0, dtype=loss.dtype) for loss in losses}
+    with switched(recording=False):
+        for loss in losses:
+            seeds[loss] = seeds[loss] + 1
+        found = backpropagate(topological_order(losses), seeds, set(nodes))
+    return [
+        found[x] if x in found else Tensor(np.zeros(x.shape, x.dtype)) for x in nodes
+    ]
