@@ -2,7 +2,7 @@ title: minigrad
 author: the minigrad authors
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [".*", _build, node_modules, tests, "**.ipynb_checkpoints"]
+exclude_patterns: [".*", _build, node_modules, tests, book/results, "**.ipynb_checkpoints"]
 
 # The site shows the stored outputs. nbval keeps them true.
 execute:

@@ -11,6 +11,12 @@ parts:
     chapters:
       - file: book/06_networks
       - file: book/07_optimizers
+      - file: book/08_convolution
+  - caption: "III · One gradient per example"
+    chapters:
+      - file: book/09_per_example
+      - file: book/10_vmap
+      - file: book/11_privacy
   - caption: Back matter
     chapters:
       - file: book/solutions/index
@@ -18,4 +24,5 @@ parts:
           - glob: book/solutions/[0-9]*
       - file: book/notation
       - file: book/api
+      - file: book/benchmarks
       - file: book/sources

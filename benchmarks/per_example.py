@@ -1,4 +1,4 @@
-"""Per-example gradients, norms and clipped sums at batch 64, beside the peers (Linux)."""
+"""Per-example gradients, norms and clipped sums beside the peers (Linux only)."""
 
 import multiprocessing
 import re
@@ -89,7 +89,7 @@ def main() -> None:
     rows = [
         [
             title,
-            f"{median(s) / BATCH * 1e3:.0f} ({min(s) / BATCH * 1e3:.0f}–{max(s) / BATCH * 1e3:.0f})",
+            "{:.0f} ({:.0f}–{:.0f})".format(*np.quantile(s, [0.5, 0, 1]) * 1e3 / BATCH),
             f"{median(s) / best_peer:.2f}",
             f"{median(s) / our_batch:.2f}",
         ]

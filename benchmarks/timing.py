@@ -33,7 +33,8 @@ def machine(packages: Sequence[str]) -> str:
     processor = names[0] if names else platform.machine()
     versions = ", ".join(f"{name} {version(name)}" for name in packages)
     python = platform.python_version()
-    return f"Measured on {os.cpu_count()} cores ({processor}), with Python {python}, {versions}."
+    hardware = f"{os.cpu_count()} cores ({processor})"
+    return f"Measured on {hardware}, with Python {python}, {versions}."
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -28,7 +28,7 @@ def new_operation(tanh: Any, value: Any) -> None:
         require(hasattr(y, "slopes"), "Return a Value, so that the trail goes on.")
         expect("The value", y.data, math.tanh(number), "Apply math.tanh to x.data.")
         linked = isinstance(y.inputs, tuple | list) and list(y.inputs) == [x]
-        require(linked, "inputs must be a tuple that holds x: write (x,).")
+        require(linked, "Make a single new node, whose inputs are the tuple (x,).")
         trap = [1 - number**2], "Square tanh(x), not x."
         hint = "slopes is a tuple of one plain number, 1 - tanh²(x)."
         expect("The slope", y.slopes, [math.cosh(number) ** -2], hint, [trap])
@@ -55,8 +55,11 @@ def fewer_digits(step: float) -> None:
 def other_direction(forward_sweep: Any, value: Any) -> None:
     a, b = value(3.0), value(2.0)
     hint = "A node's rate is the sum, over its inputs, of slope × the input's rate."
-    trap = 8, "Only x starts at 1. Other nodes without inputs have rate 0."
-    expect("The rate of 5·a", forward_sweep(a * 5, a), 5, hint, [trap])
+    traps = [
+        (8, "Only x starts at 1. Other nodes without inputs have rate 0."),
+        (0, "Keep the rate of x at 1: do not replace it by an empty sum."),
+    ]
+    expect("The rate of 5·a", forward_sweep(a * 5, a), 5, hint, traps)
     c = a * b
     loss = c * (c + a)
     expect("The rate of the chapter's L in a", forward_sweep(loss, a), 36, hint)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import minigrad as mg
-from exercises.marking import exercise, expect, gradients_hold, normal
+from exercises.marking import USE_TENSOR_OPS, exercise, expect, gradients_hold, normal
 
 
 @exercise("3.1")
@@ -20,7 +20,8 @@ def on_paper(a_bar: Any, b_bar: Any) -> None:
         ([[3], [3]], "That counts the copies. Multiply by b first, then sum."),
     ]
     expect("a_bar", a_bar, right[0], "Each entry of a meets every entry of b.", traps)
-    expect("b_bar", b_bar, right[1], "Each entry of b meets every entry of a.")
+    trap = right[1][None], "b has one axis, so the padded axis is summed away."
+    expect("b_bar", b_bar, right[1], "Each entry of b meets every entry of a.", [trap])
 
 
 @exercise("3.2")
@@ -56,6 +57,4 @@ def rows_sum_to_one(normalise_rows: Any) -> None:
         x = np.exp(normal(*shape))
         hint = "Sums of shape (N,) are padded to a row. You need a column: keepdims."
         expect("The result", normalise_rows(mg.Tensor(x)), (x.T / x.sum(1)).T, hint)
-        gradients_hold(
-            normalise_rows, x, order=1, hint="Use Tensor ops, without .data."
-        )
+        gradients_hold(normalise_rows, x, order=1, hint=USE_TENSOR_OPS)

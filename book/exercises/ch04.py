@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import minigrad as mg
-from exercises.marking import exercise, expect, normal
+from exercises.marking import Wrong, exercise, expect, normal
 
 
 @exercise("4.1")
@@ -35,7 +35,11 @@ def attention(subscripts: str) -> None:
     q, k, d_scores = normal(2, 3, 5), normal(2, 4, 5), normal(2, 3, 4)
     (right,) = mg.vjp(lambda k: q @ k.mT, k)[1](d_scores)
     hint = "Swap K's letters with the output's, and leave Q's alone."
-    expect("The gradient", np.einsum(subscripts, q, d_scores), right, hint)
+    try:
+        got = np.einsum(subscripts, q, d_scores)
+    except ValueError as error:
+        raise Wrong(f"The letters do not fit Q and d_scores. {hint}") from error
+    expect("The gradient", got, right, hint)
 
 
 @exercise("4.4")

@@ -5,7 +5,15 @@ from typing import Any
 import numpy as np
 
 import minigrad as mg
-from exercises.marking import exercise, expect, gradients_hold, normal, require, values
+from exercises.marking import (
+    USE_TENSOR_OPS,
+    exercise,
+    expect,
+    gradients_hold,
+    normal,
+    require,
+    values,
+)
 from minigrad.nn import functional as F
 
 
@@ -39,7 +47,7 @@ def leaky(module: Any) -> None:
     trap = np.maximum(z, 0.1), "Compare z with 0.1·z, not with 0.1."
     hint = "mg.where or mg.maximum chooses entry by entry."
     expect("The output", module()(mg.Tensor(z)), np.maximum(z, 0.1 * z), hint, [trap])
-    gradients_hold(module(), z, order=1, hint="Use Tensor ops, without .data.")
+    gradients_hold(module(), z, order=1, hint=USE_TENSOR_OPS)
 
 
 @exercise("6.4")

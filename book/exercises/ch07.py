@@ -49,7 +49,7 @@ def adagrad(kind: Any) -> None:
         optimizer.step()
     right = -0.5 * (gradients / np.sqrt((gradients**2).cumsum(0))).sum(0)
     trap = -0.5 * np.sign(gradients).sum(0), "v is forgotten. Store it in `state`."
-    hint = "Add g² to v first, and then return w - lr·g / (√v + ε)."
+    hint = "Add g² to the v in `state` (not on self), then return w - lr·g / (√v + ε)."
     expect("The position after four steps", mg.stack(params), right, hint, [trap])
 
 
@@ -60,4 +60,10 @@ def fair_average(epoch_loss: Any) -> None:
     losses, sizes = [part.mean() for part in parts], [len(part) for part in parts]
     trap = np.mean(losses), "The short last batch counts for too much. Weight by size."
     hint = "Recover each batch's total, and divide by the number of examples."
-    expect("The loss", epoch_loss(losses, sizes), each.mean(), hint, [trap])
+    expect(
+        "The loss",
+        epoch_loss(np.array(losses), np.array(sizes)),
+        each.mean(),
+        hint,
+        [trap],
+    )

@@ -12,6 +12,8 @@ Check: TypeAlias = Callable[..., None]
 
 CHECKS: dict[str, Check] = {}
 
+USE_TENSOR_OPS = "The value is right but the gradient is lost. Use mg, not np or .data."
+
 
 class Wrong(Exception):
     """What is wrong with an answer, and a hint."""

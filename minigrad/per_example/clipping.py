@@ -57,7 +57,7 @@ def clipped_sum(
     """
     check_max_norm(max_norm)
     problem = Problem(model, loss_fn, x, y)
-    totals = problem.zeros()
+    totals = problem.arrays(np.zeros)
     for rows, pieces in chunks(problem, chunk_bytes):
         lengths = _norms(pieces)
         if not np.isfinite(lengths).all():
@@ -81,7 +81,7 @@ def _squared_norms(piece: Piece) -> Array:
     # In float64, because the terms of a product may nearly cancel.
     if isinstance(piece, tuple):
         a, b = (factor.astype(np.float64) for factor in piece)
-        return np.maximum(((a @ a.mT) * (b @ b.mT)).sum((1, 2)), 0)
+        return np.asarray(((a @ a.mT) * (b @ b.mT)).sum((1, 2)).clip(min=0))
     axes = list(range(piece.ndim))
     return np.asarray(np.einsum(piece, axes, piece, axes, [0], dtype=np.float64))
 

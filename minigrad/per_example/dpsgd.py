@@ -62,18 +62,17 @@ class DPSGD:
             raise NonFiniteGradient(int(rows[error.example])) from None
         # The size of the batch is a secret too, so divide by the expected size.
         expected_size = self.sample_rate * len(inputs)
+        spread = self.noise_multiplier * self.max_norm
         self.optimizer.zero_grad()
         for name, p in self.model.named_parameters():
             if name in totals:
-                noise = generator.normal(
-                    0, self.noise_multiplier * self.max_norm, p.shape
-                )
+                noise = generator.normal(0, spread, p.shape)
                 p.grad = (totals[name] + noise) / expected_size
         self._history[float(self.sample_rate), float(self.noise_multiplier)] += 1
         self.optimizer.step()
 
     def epsilon(self, delta: float) -> float:
-        """The privacy spent so far, also if the rate or the noise changed on the way."""
+        """The privacy spent so far, even if the rate or the noise has changed."""
         spent = [
             steps * divergences(*setting) for setting, steps in self._history.items()
         ]

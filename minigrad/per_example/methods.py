@@ -56,7 +56,7 @@ def gradients(
             "never hold them all; or pass fewer examples, or raise max_bytes."
         )
     with switched(recording=True):
-        return METHODS[method](problem) if problem.size else problem.zeros(0)
+        return METHODS[method](problem) if problem.size else problem.arrays(np.zeros, 0)
 
 
 def batch_of_one(problem: Problem) -> Gradients:
@@ -119,7 +119,7 @@ def override(problem: Problem) -> Gradients:
         shares = _unsummed(layer, x.data, error.data, problem.size)
         for p, share in zip((layer.weight, layer.bias), shares, strict=True):
             totals[p] = totals[p] + share if p in totals else share
-    return problem.zeros(problem.size) | {
+    return problem.arrays(np.zeros, problem.size) | {
         name: totals[p].astype(p.dtype, copy=False)
         for name, p in problem.params.items()
         if p in totals
@@ -128,7 +128,7 @@ def override(problem: Problem) -> Gradients:
 
 def by_vmap(problem: Problem) -> Gradients:
     """`vmap(problem.example_gradient)`, written chunk by chunk into the result."""
-    result = problem.zeros(problem.size)
+    result = problem.arrays(np.empty, problem.size)
     for rows, pieces in chunks(problem):
         for name, piece in pieces.items():
             if isinstance(piece, tuple):
@@ -187,7 +187,7 @@ def _refuse_other_uses(
 
 
 def _table(problem: Problem, rows: Iterable[list[Tensor]]) -> Gradients:
-    result = problem.zeros(problem.size)
+    result = problem.arrays(np.empty, problem.size)
     for i, row in enumerate(rows):
         for array, grad in zip(result.values(), row, strict=True):
             array[i] = grad.data

@@ -63,10 +63,9 @@ class Problem:
             zip(self.params, gradients_of([loss], self.params.values()), strict=True)
         )
 
-    def zeros(self, *lead: int) -> Gradients:
-        return {
-            name: np.zeros(lead + p.shape, p.dtype) for name, p in self.params.items()
-        }
+    def arrays(self, make: Callable[..., Array], *lead: int) -> Gradients:
+        """`make(shape, dtype)` for each parameter, with `lead` before its shape."""
+        return {name: make(lead + p.shape, p.dtype) for name, p in self.params.items()}
 
 
 def gradients_of(losses: list[Tensor], nodes: Iterable[Tensor]) -> list[Tensor]:

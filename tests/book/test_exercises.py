@@ -51,6 +51,19 @@ SLIPS = {
     "7.2": ('"Adam": 0.1', '"Adam": 1', "what happens to m / √v"),
     "7.3": ('state.get("v", 0) + g**2', "g**2", "v is forgotten"),
     "7.4": (", weights=sizes", "", "short last batch"),
+    "8.1": ("[1, 2, 10, 20, 0]", "[1, 2, 10, 20]", "in no window"),
+    "8.2": ("12", "7", "pooling doubles it"),
+    "8.3": ("[:, :, ::-1, ::-1]", "", "Reverse the filter"),
+    "9.1": ("[[1, 2], [-6, 2]]", "[[0.5, 1], [-3, 1]]", "Multiply by N"),
+    "9.2": ("->noi", "->ntoi", "Keep the sum over T"),
+    "9.3": ("unit @ unit.T", "flat @ flat.T", "Divide by the two lengths"),
+    "10.1": ("(4, 5, 7)", "(7, 4, 5)", "move it to out_axes"),
+    "10.2": (" if axis >= 0 else axis", "", "counts from the end"),
+    "10.3": ("(A, B)", "(A, B).T", "The outer vmap"),
+    "10.4": ("mg.maximum(", "max(", "reads a traced value"),
+    "11.1": ("[-0.8, 2.6]", "[0, 3]", "not entry by entry"),
+    "11.2": (" + 1", "", "leaves out the bias"),
+    "11.3": ("most_steps = low", "most_steps = high", "over the budget"),
 }
 
 

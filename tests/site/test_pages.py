@@ -100,6 +100,7 @@ def test_the_reference_has_every_public_name(page, site):
         mg.optim,
         mg.optim.lr_scheduler,
         mg.data,
+        mg.per_example,
         viz,
     ]
     public = {

@@ -1,0 +1,49 @@
+"""Checks for chapter 11."""
+
+from typing import Any
+
+import numpy as np
+
+from exercises.marking import exercise, expect, normal, require
+from minigrad import nn, per_example
+
+
+def _inner(output: Any, gradient: Any) -> Any:
+    """A loss whose gradient at the output is its target."""
+    return (output * gradient).sum()
+
+
+@exercise("11.1")
+def on_paper(answer: Any) -> None:
+    grads, layer = np.array([[6.0, 8], [0, 1], [-3, 0]]), nn.Linear(2, 1, bias=False)
+    right = per_example.clipped_sum(layer, _inner, grads, np.ones(3), 2)["weight"][0]
+    traps = [
+        (grads.clip(-2, 2).sum(0), "Scale each whole vector, not entry by entry."),
+        (right + np.array([0, 1]), "A gradient shorter than C is left as it is."),
+    ]
+    hint = "The lengths are 10, 1 and 3. Shorten those above 2, and then add."
+    expect("The sum", answer, right, hint, traps)
+
+
+@exercise("11.2")
+def with_a_bias(dense_norms: Any) -> None:
+    x, d_y = normal(5, 3), normal(5, 4)
+    right = per_example.norms(nn.Linear(3, 4), _inner, x, d_y)
+    inputs, outputs = np.linalg.norm(x, axis=1), np.linalg.norm(d_y, axis=1)
+    traps = [
+        (
+            inputs * outputs,
+            "That leaves out the bias, whose gradient is the row of dY.",
+        ),
+        ((inputs + 1) * outputs, "Add the squares of the two norms, not the norms."),
+        (right**2, "Those are the squared norms."),
+    ]
+    hint = "A bias is a weight on one more input, which is always 1."
+    expect("The result", dense_norms(x, d_y), right, hint, traps)
+
+
+@exercise("11.3")
+def budget(steps: int) -> None:
+    spent, next_one = (per_example.epsilon(0.01, 1.5, steps + k, 1e-5) for k in (0, 1))
+    require(spent <= 2, f"That spends {spent:.4f}, which is over the budget.")
+    require(next_one > 2, f"That spends {spent:.4f}. Epsilon grows like √steps: go on.")
