@@ -13,7 +13,7 @@ test: .venv/book.stamp
 	$(BIN)/pytest
 
 test-quick: .venv/book.stamp
-	$(BIN)/pytest tests
+	$(BIN)/pytest tests --numprocesses=2 --dist=load
 
 lab: .venv/book.stamp
 	$(BIN)/jupyter-lab book

@@ -156,7 +156,6 @@ class ArrayMethods:
     def cos(self) -> Tensor: return mg.ops.cos(self)
     def tanh(self) -> Tensor: return mg.ops.tanh(self)
     def abs(self) -> Tensor: return mg.ops.abs(self)
-    def flatten(self) -> Tensor: return mg.ops.reshape(self, -1)
     # fmt: on
 
     __rand__, __ror__ = __and__, __or__
@@ -175,7 +174,12 @@ class ArrayMethods:
         """The same values, cut off from the graph."""
         return mg.ops.detach(self)
 
+    def flatten(self) -> Tensor:
+        """All entries along one axis."""
+        return mg.ops.reshape(self, -1)
+
     def astype(self, dtype: DTypeLike) -> Tensor:
+        """The values in another dtype. Between float types, gradients pass through."""
         return mg.ops.astype(self, dtype)
 
     def clip(

@@ -181,7 +181,12 @@ class Tensor(ArrayMethods):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Copies and pickles go through the constructor, to get a counter of their own.
-        return type(self), (np.asarray(self.data), self._requires_grad)
+        if self.op is not None:
+            raise TypeError(
+                f"Copying the result of {self.op} (shape {self.shape}) would drop its "
+                "graph. Copy x.detach() instead."
+            )
+        return type(self), (self.data, self._requires_grad)
 
     def __repr__(self) -> str:
         if self.traced:

@@ -24,9 +24,7 @@ Piece: TypeAlias = Array | tuple[Array, Array]
 CHUNK_BYTES = 5e8
 
 
-def chunks(
-    problem: Problem, budget: float = CHUNK_BYTES
-) -> Iterator[tuple[slice, dict[str, Piece]]]:
+def chunks(problem: Problem, budget: float) -> Iterator[tuple[slice, dict[str, Piece]]]:
     """Each chunk's rows and pieces. Computing one takes about `budget` bytes."""
     if not budget > 0:
         raise ValueError(f"chunk_bytes must be positive, not {budget}.")

@@ -1,7 +1,9 @@
 """Five ways to get one gradient for each example (chapter 9)."""
 
+import sys
 from collections.abc import Callable, Iterable
 from functools import partial
+from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from minigrad.nn.layers import Conv2d, Linear
 from minigrad.nn.module import Module, replaced
 from minigrad.ops.convolution import ConvWeightGrad
 from minigrad.ops.windows import window
-from minigrad.per_example.chunks import chunks
+from minigrad.per_example.chunks import CHUNK_BYTES, Piece, chunks
 from minigrad.per_example.problem import Gradients, LossFn, Problem, gradients_of
 
 
@@ -26,7 +28,7 @@ def gradients(
     method: str = "vmap",
     max_bytes: float = 4e9,
 ) -> Gradients:
-    """Each parameter's gradient for each example, as an array (N, *parameter's shape).
+    """Each parameter's gradient for each example, with the examples on axis 0.
 
     ==================  ==============================================================
     `"vmap"`            one example's backward pass, replayed on the batch
@@ -128,13 +130,18 @@ def override(problem: Problem) -> Gradients:
 
 def by_vmap(problem: Problem) -> Gradients:
     """`vmap(problem.example_gradient)`, written chunk by chunk into the result."""
-    result = problem.arrays(np.empty, problem.size)
-    for rows, pieces in chunks(problem):
-        for name, piece in pieces.items():
-            if isinstance(piece, tuple):
-                _products(*piece, out=result[name][rows])
-            else:
-                result[name][rows] = piece
+    result, waiting = problem.arrays(np.empty, problem.size), []
+    claiming = Thread(target=_claim, args=[result])
+    large = sum(array.nbytes for array in result.values()) > CHUNK_BYTES
+    if large and sys.platform != "emscripten":  # a browser has no threads
+        claiming.start()
+    for chunk in chunks(problem, CHUNK_BYTES):
+        waiting.append(chunk)
+        if not claiming.is_alive():
+            _write(waiting, result)
+    if claiming.is_alive():
+        claiming.join()
+    _write(waiting, result)
     return result
 
 
@@ -192,3 +199,19 @@ def _table(problem: Problem, rows: Iterable[list[Tensor]]) -> Gradients:
         for array, grad in zip(result.values(), row, strict=True):
             array[i] = grad.data
     return result
+
+
+def _claim(result: Gradients) -> None:
+    """Touch every page, so that the wait for new memory overlaps the arithmetic."""
+    for array in result.values():
+        array.reshape(-1)[:: 4096 // array.itemsize] = 0
+
+
+def _write(waiting: list[tuple[slice, dict[str, Piece]]], result: Gradients) -> None:
+    while waiting:
+        rows, pieces = waiting.pop()
+        for name, piece in pieces.items():
+            if isinstance(piece, tuple):
+                _products(*piece, out=result[name][rows])
+            else:
+                result[name][rows] = piece

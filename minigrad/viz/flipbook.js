@@ -68,7 +68,7 @@ function render({ model, el }) {
     if (frame.svg) {
       picture.innerHTML = frame.svg; // made by Drawing, which escapes all text
     } else {
-      Object.assign(image, { src: `data:image/png;base64,${frame.png}`, alt: frame.caption });
+      Object.assign(image, { src: `data:image/webp;base64,${frame.webp}`, alt: frame.caption });
       picture.replaceChildren(image);
     }
   }

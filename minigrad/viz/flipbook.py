@@ -76,9 +76,7 @@ class Flipbook(anywidget.AnyWidget):  # type: ignore[misc]
 def _frame(picture: Any, caption: str) -> dict[str, str]:
     if isinstance(picture, Drawing):
         return {"svg": picture._repr_svg_(), "caption": caption}
-    full, small = io.BytesIO(), io.BytesIO()
-    picture.savefig(full, format="png")
+    file = io.BytesIO()
+    picture.savefig(file, format="webp", pil_kwargs={"lossless": True, "method": 1})
     require("matplotlib.pyplot", "viz").close(picture)
-    image = require("PIL.Image", "viz").open(full).convert("RGB")
-    image.quantize(128, method=2).save(small, "png")  # a third of the bytes
-    return {"png": base64.b64encode(small.getvalue()).decode(), "caption": caption}
+    return {"webp": base64.b64encode(file.getvalue()).decode(), "caption": caption}

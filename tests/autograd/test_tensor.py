@@ -155,6 +155,8 @@ def test_a_copy_is_a_leaf_of_its_own(clone):
     twin = clone(x)
     (x * twin).sum().backward()
     assert x.grad.tolist() == twin.grad.tolist() == [1, 2]
+    with pytest.raises(TypeError, match="would drop its graph"):
+        clone(x * 2)
 
 
 def test_no_grad_ends_with_its_block_and_stays_in_its_thread():

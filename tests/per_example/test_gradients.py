@@ -203,6 +203,14 @@ def test_norms_survive_uses_that_nearly_cancel():
     assert np.linalg.norm(one["a.weight"]) == pytest.approx(1e-3, rel=1e-5)
 
 
+@pytest.mark.parametrize("build", [convolutional, tied, dense])
+def test_gradients_in_several_chunks(build, monkeypatch):
+    monkeypatch.setattr(per_example.methods, "CHUNK_BYTES", 1)
+    model, x = build()
+    problem = model, F.cross_entropy, x, LABELS
+    assert_same(per_example.gradients(*problem), reference(*problem))
+
+
 def test_a_zero_gradient_is_left_alone():
     totals = per_example.clipped_sum(
         dense()[0], lambda out, y: 0 * out.sum(), ROWS, LABELS, 1

@@ -79,7 +79,7 @@ def test_a_flipbook_holds_a_frame_for_each_choice():
         draw, viz.Menu("letter", "ab"), viz.Slider("n", range(3), start=2)
     )
     assert [frame["caption"] for frame in book.frames] == ["", "a", "aa", "", "b", "bb"]
-    assert base64.b64decode(book.frames[0]["png"]).startswith(b"\x89PNG")
+    assert base64.b64decode(book.frames[0]["webp"])[8:12] == b"WEBP"
     assert (book.choice, plt.get_fignums()) == ([0, 2], [])
 
 
