@@ -1,5 +1,6 @@
 """Checks for chapter 11."""
 
+import tracemalloc
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,14 @@ def with_a_bias(dense_norms: Any) -> None:
     ]
     hint = "A bias is a weight on one more input, which is always 1."
     expect("The result", dense_norms(x, d_y), right, hint, traps)
+    x, d_y = normal(20, 300), normal(20, 300)
+    tracemalloc.start()
+    try:
+        dense_norms(x, d_y)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    require(peak < 10 * x.nbytes, "Right, but it builds outer products. Use two norms.")
 
 
 @exercise("11.3")
