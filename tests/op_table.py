@@ -291,6 +291,18 @@ def _(draw):
     return lambda xp, table, x: xp.interpolate(table, 0.5 + x / 5, 2), [table, x]
 
 
+@row("cross_entropy", "OneHot")
+def _(draw):
+    shape = draw(shapes(2, 2, 4))
+    classes = st.integers(0, shape[1] - 1)
+    labels = draw(hnp.arrays(int, shape[:1] + shape[2:], elements=classes))
+    reduction = draw(st.sampled_from(["mean", "sum", "none"]))
+    return lambda xp, logits, labels: xp.cross_entropy(logits, labels, reduction), [
+        *values(draw, shape),
+        labels,
+    ]
+
+
 @row("embedding", "Labels")
 def _(draw):
     shape = draw(shapes(2, 1, 2))
@@ -370,7 +382,14 @@ def reference(xp):
         x, y = (xp.maximum(1 - abs(cells * p - ticks), 0) for p in positions)
         return xp.einsum("fyx,xn,yn->fn", table.reshape(-1, cells + 1, cells + 1), x, y)
 
+    def cross_entropy(logits, labels, reduction):
+        losses = -xp.log(
+            xp.take_along_axis(softmax(logits, 1), labels[:, None], 1)[:, 0]
+        )
+        return losses if reduction == "none" else getattr(losses, reduction)()
+
     extras = {
+        "cross_entropy": cross_entropy,
         "interpolate": interpolate,
         "linear": lambda x, weight, bias: x @ weight.T + bias,
         "conv2d": conv2d,

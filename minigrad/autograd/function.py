@@ -114,9 +114,8 @@ def operands(values: Sequence[Any], promote: bool = True) -> tuple[Tensor, ...]:
     Scalars adopt the type of the arrays beside them, and with `promote` so do arrays
     of integers. NumPy alone would turn float32 into float64 in both cases.
     """
-    if (
-        len(values) == 2
-    ):  # the commonest cases: a float Tensor, with another or a number
+    # First the commonest cases: a float Tensor, with another or with a number.
+    if len(values) == 2:
         a, b = values
         if isinstance(a, Tensor) and (dtype := a._data.dtype).kind == "f":
             if isinstance(b, Tensor) and b._data.dtype is dtype:

@@ -66,9 +66,8 @@ class Tensor(ArrayMethods):
             self.requires_grad = True
 
     def _rebind(self, array: Array) -> None:
-        array.setflags(write=False)
-        self._data = array
-        self.counter = tick()
+        array.setflags(False)  # type: ignore[call-arg]  # `write=` is slower to pass
+        self._data, self.counter = array, tick()
 
     def _varies(self) -> bool:
         """Whether its values may be others by the time that a trace is replayed."""
@@ -223,7 +222,7 @@ class Tensor(ArrayMethods):
 def leaf(array: Array, blank: Tensor | None = None) -> Tensor:
     """A constant that takes over `array`, with no copy and no check."""
     x = object.__new__(Tensor) if blank is None else blank
-    array.setflags(False)  # type: ignore[call-arg]  # `write=` is slower to pass
+    array.setflags(False)  # type: ignore[call-arg]
     x._data, x.counter = array, tick()
     x.op = x._grad = None
     x.inputs = ()

@@ -12,7 +12,7 @@ from minigrad.ops import tanh
 from minigrad.ops.activations import DetachedSigmoid, Relu, Sigmoid, Silu, Step
 from minigrad.ops.choice import Mask
 from minigrad.ops.convolution import Conv
-from minigrad.ops.indexing import Labels
+from minigrad.ops.indexing import Labels, OneHot
 from minigrad.ops.pooling import MaxPool, Pool
 from minigrad.ops.products import Affine
 from minigrad.ops.random import uniform_like
@@ -220,11 +220,10 @@ def cross_entropy(
     axis = min(1, logits.ndim - 1)
     shape = np.shape(target)
     if logits.ndim and shape == logits.shape[:axis] + logits.shape[axis + 1 :]:
-        labels = Labels(logits.shape[axis])(target).reshape(
-            *shape[:axis], 1, *shape[axis:]
-        )
-        classes = np.arange(logits.shape[axis]).reshape(-1, *[1] * (logits.ndim - 2))
-        picked = ops.where(labels == classes, log_softmax(logits, axis), 0)
+        chosen = OneHot(logits.shape[axis])(target)
+        if logits.ndim > 2:
+            chosen = chosen.transpose(0, len(shape), *range(1, len(shape)))
+        picked = Mask()(log_softmax(logits, axis), chosen)
     elif logits.ndim and shape == logits.shape and as_tensor(target).dtype.kind == "f":
         picked = _like(target, logits) * log_softmax(logits, axis)
     else:
@@ -233,6 +232,8 @@ def cross_entropy(
             f"{shape}. For logits (N, classes), pass N integer labels or (N, classes) "
             "floating-point probabilities."
         )
+    if reduction == "mean":  # the same as the next line, in fewer ops
+        return picked.sum() / -math.prod(picked.shape[:axis] + picked.shape[axis + 1 :])
     return _reduce(-picked.sum(axis), reduction)
 
 

@@ -87,24 +87,28 @@ class Pow(Elementwise):
         return grad * b * where((a == 0) & (b == 0), 1, a) ** (b - 1)
 
 
+# These ops have no settings, so one of each will do, and a graph has fewer objects.
+_add, _sub, _mul, _div = Add(), Sub(), Mul(), Div()
+
+
 def add(a: ArrayLike, b: ArrayLike) -> Tensor:
     """`a + b`."""
-    return Add()(a, b)
+    return _add(a, b)
 
 
 def subtract(a: ArrayLike, b: ArrayLike) -> Tensor:
     """`a - b`."""
-    return Sub()(a, b)
+    return _sub(a, b)
 
 
 def multiply(a: ArrayLike, b: ArrayLike) -> Tensor:
     """`a * b`."""
-    return Mul()(a, b)
+    return _mul(a, b)
 
 
 def divide(a: ArrayLike, b: ArrayLike) -> Tensor:
     """`a / b`."""
-    return Div()(a, b)
+    return _div(a, b)
 
 
 def negative(x: ArrayLike) -> Tensor:

@@ -40,7 +40,7 @@ class SumTo(Function):
             raise ValueError("no sum over whole axes has that shape")
         padded = (1,) * (x.ndim - len(self.shape)) + self.shape
         copied = tuple(axis for axis, n in enumerate(padded) if n == 1)
-        return np.reshape(x.sum(copied), self.shape)
+        return np.asarray(x.sum(copied)).reshape(self.shape)
 
     def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
         return broadcast_to(grad, x.shape)

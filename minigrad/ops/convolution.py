@@ -57,7 +57,7 @@ class ConvWeightGrad(Sliding):
         wide = winograd.pays(self.window, x, dy.shape[-1])
         if len(x) and (wide or narrow.pays(x.shape[1], shape)):
             f = winograd.weight_gradient if wide else narrow.weight_gradient
-            out = np.stack([f(self.window, *pair) for pair in zip(x, dy, strict=True)])
+            out = np.array([f(self.window, *pair) for pair in zip(x, dy, strict=True)])
         else:
             out = _correlate(self.window, x, dy)
         return channels_first(out.reshape(lead + shape))
@@ -107,40 +107,21 @@ def _correlate(window: Window, x: Array, dy: Array) -> Array:
 
 def _spread(window: Window, dy: Array, weight: Array) -> Array:
     """The adjoint of `_convolve`: add each patch's gradient where it was cut from."""
-    if narrow.pays(len(dy), weight.shape):
-        return narrow.spread(window, dy, weight)
-    if window.stride == (1, 1) and (back := _reversed(window)):
+    if back := window.reversed:
         flipped = weight[:, ::-1, ::-1].transpose(3, 1, 2, 0)
         if winograd.pays(back, dy, len(flipped)):
             return winograd.convolve(back, dy, flipped)
         return _convolve(back, dy, flipped)
+    if narrow.pays(len(dy), weight.shape):
+        return narrow.spread(window, dy, weight)
     channels = weight.shape[-1]
     canvas = np.zeros((len(dy), *window.padded, channels), np.result_type(dy, weight))
     kernel = weight.reshape(len(weight), math.prod(window.kernel), channels)
     for part in window.blocks(len(dy), channels):
         errors = dy[part].reshape(math.prod(dy[part].shape[:-1]), len(weight))
-        for k, tap in enumerate(window.taps(canvas[part], writeable=True)):
+        for k, tap in enumerate(window.taps(canvas[part])):
             tap += (errors @ kernel[:, k]).reshape(tap.shape)
     return window.crop(canvas)
-
-
-def _reversed(window: Window) -> Window | None:
-    """The window that runs a stride of 1 backwards, if its padding is not negative."""
-    (top, left), (bottom, right) = (
-        (np.subtract(window.span, side) - 1).tolist()
-        for side in (window.before, window.after)
-    )
-    if min(top, left, bottom, right) < 0:
-        return None
-    rows, columns = window.output
-    return Window(
-        (rows, columns),
-        window.kernel,
-        (1, 1),
-        window.dilation,
-        (top, left),
-        (bottom, right),
-    )
 
 
 def _for_each_weight(
@@ -150,6 +131,8 @@ def _for_each_weight(
     weight: Array,
 ) -> Array:
     """Give `f` the leading axes. Images that share their weights are one batch."""
+    if images.ndim == weight.ndim == 4:
+        return channels_first(f(window, channels_last(images), channels_last(weight)))
     lead = np.broadcast_shapes(images.shape[:-4], weight.shape[:-4])
     images, weight = _stacked(channels_last(images), lead), channels_last(weight)
     groups, count, *image = images.shape
@@ -169,4 +152,6 @@ def _for_each_weight(
 def _stacked(array: Array, lead: tuple[int, ...]) -> Array:
     """`array` with its leading axes broadcast to `lead` and merged into one."""
     core = array.shape[-4:]
-    return np.broadcast_to(array, lead + core).reshape(math.prod(lead), *core)
+    if array.shape != lead + core:
+        array = np.broadcast_to(array, lead + core)
+    return array.reshape(math.prod(lead), *core)

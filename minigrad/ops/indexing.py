@@ -82,10 +82,17 @@ class Labels(Function):
     def forward(self, labels: Array) -> ArrayLike:
         if labels.size and labels.dtype.kind not in "iu":
             raise TypeError(f"expected integers, not {labels.dtype}")
-        outside = labels[(labels < 0) | (labels >= self.count)]
-        if outside.size:
+        if labels.size and not 0 <= labels.min() <= labels.max() < self.count:
+            outside = labels[(labels < 0) | (labels >= self.count)]
             raise IndexError(f"{outside[0]} is not between 0 and {self.count - 1}")
         return labels.astype(np.intp)
+
+
+class OneHot(Labels):
+    """Along a new last axis, whether each of the `count` classes is the label."""
+
+    def forward(self, labels: Array) -> ArrayLike:
+        return np.equal.outer(super().forward(labels), np.arange(self.count))
 
 
 def index(x: ArrayLike, key: Any) -> Tensor:

@@ -1,18 +1,19 @@
 """im2col for layers with few channels, with the examples last in memory (chapter 8).
 
 NumPy is quick only along a long unbroken run of numbers. A handful of channels is not
-one, but a batch is. So these return (N, H, W, C) as a view of (C, H, W, N), and the
+one, but a batch is. So these return (N, H, W, C) as a view of (H, C, W, N), and the
 activations and the pooling that follow keep that order.
+
+The order has a second use. Only the columns of the kernel need be unfolded: the patches
+of one row of the output are then `kh` neighbouring rows of that copy, just as they lie.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import DTypeLike
 
 from minigrad.autograd.tensor import Array
 from minigrad.ops.windows import Window
-
-_STRIP = 2**17  # numbers in the patches of a few rows, which then stay in the cache
 
 
 def pays(count: int, weight_shape: tuple[int, ...]) -> bool:
@@ -22,52 +23,50 @@ def pays(count: int, weight_shape: tuple[int, ...]) -> bool:
 
 def convolve(window: Window, x: Array, weight: Array) -> Array:
     """From (N, H, W, C) and (O, kh, kw, C) to (N, rows, columns, O)."""
-    out = np.empty((len(weight), *window.output, len(x)), np.result_type(x, weight))
-    matrix = weight.reshape(len(weight), -1)
-    for rows, patches in _strips(window, _padded(window, x)):
-        target = out[:, rows].reshape(len(out), -1)
-        np.matmul(matrix, patches.reshape(matrix.shape[1], -1), out=target)
-    return _turned(out)
-
-
-def spread(window: Window, dy: Array, weight: Array) -> Array:
-    """The adjoint of `convolve`, from (N, rows, columns, O) to (N, H, W, C)."""
-    shape = weight.shape[-1], *window.padded, len(dy)
-    canvas = _turned(np.zeros(shape, np.result_type(dy, weight)))
-    matrix = weight.reshape(len(weight), -1).T
-    for rows, patches in _strips(window, canvas, writeable=True):
-        shares = matrix @ _turned(dy)[:, rows].reshape(len(weight), -1)
-        for tap in np.ndindex(window.kernel):  # one by one, since the patches overlap
-            target = patches[tap]
-            target += shares.reshape(patches.shape)[tap]
-    return window.crop(canvas)
+    rows, columns = window.output
+    out = weight.reshape(len(weight), -1) @ _patches(window, x)
+    return _outside(out.reshape(rows, len(weight), columns, len(x)))
 
 
 def weight_gradient(window: Window, x: Array, dy: Array) -> Array:
     """From (N, H, W, C) and (N, rows, columns, O) to (O, kh * kw * C)."""
-    errors, total = _turned(dy), np.zeros((), np.result_type(x, dy))
-    for rows, patches in _strips(window, _padded(window, x)):
-        some = errors[:, rows].reshape(len(errors), -1)
-        total = total + some @ patches.reshape(-1, some.shape[1]).T
-    return total
+    return np.asarray((_patches(window, x) @ _by_rows(dy).mT).sum(0).T)
 
 
-def _strips(
-    window: Window, canvas: Array, writeable: bool = False
-) -> Iterator[tuple[slice, Array]]:
-    """A few rows of the output at a time, with views (kh, kw, C, rows, columns, N)."""
-    patches = window.view(canvas, writeable).transpose(3, 4, 5, 1, 2, 0)
-    step = max(_STRIP // patches[:, :, :, 0].size, 1)
-    for start in range(0, window.output[0], step):
-        rows = slice(start, start + step)
-        yield rows, patches[:, :, :, rows]
+def spread(window: Window, dy: Array, weight: Array) -> Array:
+    """The adjoint of `convolve`, from (N, rows, columns, O) to (N, H, W, C)."""
+    canvas = _canvas(window, len(dy), weight.shape[-1], np.result_type(dy, weight))
+    errors, kernel = _by_rows(dy), weight.reshape(len(weight), -1, weight.shape[-1])
+    for k, tap in enumerate(map(_inside, window.taps(canvas))):
+        tap += (kernel[:, k].T @ errors).reshape(tap.shape)
+    return window.crop(canvas)
 
 
-def _padded(window: Window, x: Array) -> Array:
-    canvas = _turned(np.zeros((x.shape[-1], *window.padded, len(x)), x.dtype))
+def _patches(window: Window, x: Array) -> Array:
+    """From (N, H, W, C) to (rows, kh * kw * C, columns * N)."""
+    canvas = _canvas(window, len(x), x.shape[-1], x.dtype)
     window.crop(canvas)[...] = x
-    return canvas
+    across = [_inside(canvas[:, :, part]) for part in window.slices[1]]
+    lines = np.stack(across, 1)  # (H, kw, C, columns, N)
+    line, *within = lines.strides
+    shape = window.output[0], window.kernel[0], *lines.shape[1:]
+    strides = line * window.stride[0], line * window.dilation[0], *within
+    return as_strided(lines, shape, strides).reshape(shape[0], -1, shape[-2] * len(x))
 
 
-def _turned(images: Array) -> Array:
-    return images.swapaxes(0, 3)
+def _canvas(window: Window, count: int, channels: int, dtype: DTypeLike) -> Array:
+    height, width = window.padded
+    return _outside(np.zeros((height, channels, width, count), dtype))
+
+
+def _by_rows(images: Array) -> Array:
+    """From (N, H, W, C) to (H, C, W * N)."""
+    return _inside(images).reshape(images.shape[1], images.shape[3], -1)
+
+
+def _inside(images: Array) -> Array:
+    return images.transpose(1, 3, 2, 0)
+
+
+def _outside(images: Array) -> Array:
+    return images.transpose(3, 0, 2, 1)

@@ -5,6 +5,7 @@ both kinds share `Pool` and its adjoint `Unpool`, with the winners as extra inpu
 """
 
 from collections.abc import Iterator
+from operator import lt
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,7 +34,7 @@ class Pool(Sliding):
     def forward(self, values: Array, *winners: Array) -> ArrayLike:
         taps = self.window.taps(self.window.pad(channels_last(values)))
         if winners:
-            taps = map(masked, taps, _masks(self.window, *winners))
+            taps = [*map(masked, taps, _masks(self.window, *winners))]
         return channels_first(np.asarray(sum(taps)))
 
     def backward(self, i: int, grad: Tensor, out: Tensor, *inputs: Tensor) -> Tensor:
@@ -51,8 +52,8 @@ class Unpool(Sliding):
         values = channels_last(values)
         canvas = self.window.canvas(values)
         masks = _masks(self.window, *winners) if winners else None
-        overlap = np.less(self.window.stride, self.window.kernel).any()
-        for tap in self.window.taps(canvas, writeable=True):
+        overlap = any(map(lt, self.window.stride, self.window.kernel))
+        for tap in self.window.taps(canvas):
             share = values if masks is None else masked(values, next(masks))
             if overlap:
                 tap += share

@@ -8,8 +8,8 @@ few channels it would be too short, and `narrow` uses another order.)
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -52,6 +52,28 @@ class Window:
             (self.padded[k] - self.span[k]) // self.stride[k] + 1 for k in (0, 1)
         )
 
+    @cached_property
+    def slices(self) -> list[list[slice]]:
+        """The rows that each row of the kernel meets, and likewise the columns."""
+        return [
+            [slice(i * gap, i * gap + count * step, step) for i in range(size)]
+            for size, gap, count, step in zip(
+                self.kernel, self.dilation, self.output, self.stride, strict=True
+            )
+        ]
+
+    @cached_property
+    def reversed(self) -> "Window | None":
+        """The window that runs a stride of 1 backwards, if there is one."""
+        top, left = (self.span[k] - self.before[k] - 1 for k in (0, 1))
+        bottom, right = (self.span[k] - self.after[k] - 1 for k in (0, 1))
+        if self.stride != (1, 1) or min(top, left, bottom, right) < 0:
+            return None
+        rows, columns = self.output
+        return replace(
+            self, image=(rows, columns), before=(top, left), after=(bottom, right)
+        )
+
     def blocks(self, count: int, channels: int) -> Iterator[slice]:
         """Cut `count` images into groups whose patches are not too large."""
         each = channels * math.prod(self.output) * math.prod(self.kernel)
@@ -78,20 +100,27 @@ class Window:
         (top, left), (height, width) = self.before, self.image
         return canvas[..., top : top + height, left : left + width, :]
 
-    def view(self, canvas: Array, writeable: bool = False) -> Array:
+    def view(self, canvas: Array) -> Array:
         """Every window, without a copy: (..., rows, columns, kh, kw, C)."""
-        if canvas.shape[-3:-1] != self.padded:
-            raise ValueError(f"expected images of {self.padded}, with their padding")
+        self._check(canvas)
         *outer, row, column, channel = canvas.strides
         (down, across), (skip_down, skip_across) = self.stride, self.dilation
         steps = row * down, column * across, row * skip_down, column * skip_across
         shape = *canvas.shape[:-3], *self.output, *self.kernel, canvas.shape[-1]
-        return as_strided(canvas, shape, (*outer, *steps, channel), writeable=writeable)
+        return as_strided(canvas, shape, (*outer, *steps, channel), writeable=False)
 
-    def taps(self, canvas: Array, writeable: bool = False) -> Iterator[Array]:
+    def taps(self, canvas: Array) -> list[Array]:
         """For each entry of the kernel, what it meets: (..., rows, columns, C)."""
-        windows = self.view(canvas, writeable)
-        return (windows[..., i, j, :] for i, j in np.ndindex(self.kernel))
+        self._check(canvas)
+        rows, columns = self.slices
+        return [canvas[..., down, across, :] for down in rows for across in columns]
+
+    def _check(self, canvas: Array) -> None:
+        if canvas.shape[-3:-1] != self.padded:
+            raise ValueError(f"expected images of {self.padded}, with their padding")
+
+
+_shared = lru_cache(256)(Window)  # so that its properties are worked out only once
 
 
 def window(
@@ -119,7 +148,7 @@ def window(
         after = rows - before[0], columns - before[1]
     else:
         before = after = pair(0 if word == "valid" else padding, "padding", least=0)
-    result = Window((shape[-2], shape[-1]), kernel, stride, dilation, before, after)
+    result = _shared((shape[-2], shape[-1]), kernel, stride, dilation, before, after)
     if min(result.output) < 1:
         raise ValueError(
             f"{name}: a window of {result.span} does not fit images of shape {shape}, "
@@ -130,6 +159,8 @@ def window(
 
 def pair(value: Size | str, name: str, least: int = 1) -> Pair:
     """One integer or two, as (height, width)."""
+    if type(value) is int and value >= least:
+        return value, value
     array = np.asarray(value)
     if (
         array.dtype.kind not in "iu"
@@ -139,8 +170,7 @@ def pair(value: Size | str, name: str, least: int = 1) -> Pair:
         raise ValueError(
             f"{name} is one or two integers from {least} up, not {value!r}."
         )
-    height, width = np.broadcast_to(array, 2).tolist()
-    return height, width
+    return int(array.flat[0]), int(array.flat[-1])
 
 
 def channels_last(images: Array) -> Array:

@@ -2,17 +2,16 @@
 
 import copy
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from minigrad.autograd.tensor import Array, Tensor
+from minigrad.autograd.tensor import Tensor
+from minigrad.optim.bundle import Bundle, State
 
 Params: TypeAlias = Iterable[Tensor] | Iterable[dict[str, Any]]
-State: TypeAlias = dict[str, Any]
-
-_SMALL = 4096  # entries
 
 
 class Optimizer:
@@ -48,6 +47,7 @@ class Optimizer:
             self.check(settings)
             self.param_groups.append({"params": members, **settings})
         self.state: dict[Tensor, State] = {}
+        self._bundles: dict[int, Bundle] = {}  # by group
         everyone = self._parameters()
         leaves = {p for p in everyone if isinstance(p, Tensor) and p.op is None}
         if not everyone or len(leaves) != len(everyone):
@@ -64,70 +64,30 @@ class Optimizer:
 
     def step(self) -> None:
         """Update every parameter that has a gradient."""
-        for group in self.param_groups:
+        entrywise = "_entrywise" in vars(type(self))  # a subclass's rule may not be
+        for k, group in enumerate(self.param_groups):
             for p in group["params"][:1]:
                 p._refuse_in_jit("update")
-            settings = _settings(group)
-            for params in self._bundles(group["params"]):
-                if len(params) > 1:
-                    self._update_together(params, settings)
-                    continue
-                (p,) = params
-                assert p.grad is not None
-                new = self.update(p.data, p.grad.data, self.state[p], **settings)
-                if self._is_entrywise():  # a built-in rule returns an array of its own
+            update = partial(self.update, **_settings(group))
+            params = [p for p in group["params"] if p._grad is not None]
+            if entrywise:
+                bundle = self._bundles.get(k)
+                if not (bundle and bundle.is_current(params, self.state)):
+                    bundle = self._bundles[k] = Bundle(params, self.state)
+                bundle.update(update)
+                params = bundle.others
+            for p in params:
+                new = update(p.data, p.grad.data, self.state.setdefault(p, {}))
+                if entrywise:  # a built-in rule returns an array of its own
                     p._rebind(np.asarray(new, p.dtype))
                 else:
                     p.data = np.asarray(new, p.dtype)
 
-    def _is_entrywise(self) -> bool:
-        return "_entrywise" in vars(type(self))  # a subclass's rule may not be
-
-    def _bundles(self, params: list[Tensor]) -> Iterable[list[Tensor]]:
-        """Those with a gradient. Small ones that are at the same stage go together."""
-        bundles: dict[Hashable, list[Tensor]] = {}
-        entrywise = self._is_entrywise()
-        for p in params:
-            if p._grad is not None:
-                state, values = self.state.setdefault(p, {}), p._data
-                if entrywise and values.ndim and values.size <= _SMALL:
-                    key: Hashable = values.dtype.char, len(state), state.get("step")
-                else:
-                    key = id(p)
-                bundles.setdefault(key, []).append(p)
-        return bundles.values()
-
-    def _update_together(self, params: list[Any], settings: dict[str, Any]) -> None:
-        """One `update` on them all, end to end, since each call has a fixed cost."""
-        states = [self.state[p] for p in params]
-        values = np.concatenate([p._data for p in params], None)
-        grads = np.concatenate([p._grad._data for p in params], None)
-        before = {
-            name: x if name == "step" else _joined([state[name] for state in states])
-            for name, x in states[0].items()
-        }
-        after = dict(before)
-        new = self.update(values, grads, after, **settings)
-        for p, part in zip(
-            params, _parts(new.astype(values.dtype, copy=False), params), strict=True
-        ):
-            p._rebind(part)
-        for name, x in after.items():
-            if (
-                name != "step"
-                and name in before
-                and states[0][name].base is before[name]
-            ):
-                before[name][:] = x  # the states are views of it already
-                continue
-            parts = [x] * len(params) if name == "step" else _parts(x, params)
-            for state, part in zip(states, parts, strict=True):
-                state[name] = part
-
     def zero_grad(self) -> None:
         """Forget the gradients, so that the next `backward` does not add to them."""
-        for p in self._parameters():
-            p.grad = None
+        for group in self.param_groups:
+            for p in group["params"]:
+                p.grad = None
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of the settings and the memory, with parameters as their positions."""
@@ -190,17 +150,3 @@ def _settings(group: Mapping[str, Any]) -> dict[str, Any]:
         for name, x in group.items()
         if name != "params"
     }
-
-
-def _joined(parts: list[Array]) -> Array:
-    """The array that `_parts` cut them from, or else a new one."""
-    whole = parts[0].base
-    sizes = [x.size for x in parts if x.base is whole]
-    if whole is not None and (len(sizes), (sum(sizes),)) == (len(parts), whole.shape):
-        return whole
-    return np.concatenate(parts, None)
-
-
-def _parts(whole: Array, params: list[Tensor]) -> list[Array]:
-    end = 0
-    return [whole[end : (end := end + p.size)].reshape(p.shape) for p in params]

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from minigrad.autograd.tensor import Array
-from minigrad.optim.optimizer import Optimizer, Params, State
+from minigrad.optim.bundle import State
+from minigrad.optim.optimizer import Optimizer, Params
 
 
 class SGD(Optimizer):

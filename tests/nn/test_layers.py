@@ -58,12 +58,11 @@ def test_convolution_in_blocks_and_to_third_order(stride, monkeypatch):
     mg.gradcheck(f, *args, order=3)
 
 
-@pytest.mark.parametrize("strip", [1, 2**19])
-@pytest.mark.parametrize("settings", [(1, 1, 1), (2, 0, 1), ((1, 3), (2, 1), (2, 1))])
+@pytest.mark.parametrize(
+    "settings", [(1, 1, 1), (1, 3, 1), (2, 0, 1), ((1, 3), (2, 1), (2, 1))]
+)
 @pytest.mark.parametrize("pool", [(2,), (3, 1, 1)])
-def test_a_batch_that_is_stored_last_equals_one_image_at_a_time(
-    pool, settings, strip, monkeypatch
-):
+def test_a_batch_that_is_stored_last_equals_one_image_at_a_time(pool, settings):
     def f(x, weight):
         y = F.conv2d(x, weight, None, *settings)
         return F.max_pool2d(y, *pool) * F.avg_pool2d(y, *pool)
@@ -78,7 +77,6 @@ def test_a_batch_that_is_stored_last_equals_one_image_at_a_time(
 
     rng = np.random.default_rng(0)
     args = rng.normal(size=(17, 2, 9, 8)), rng.normal(size=(3, 2, 3, 2))
-    monkeypatch.setattr(mg.ops.narrow, "_STRIP", strip)
     assert f(*args).data.strides[0] == 8
     for got, right in zip(everything(f), everything(alone), strict=True):
         assert_allclose(got, right, rtol=1e-8, atol=1e-9)

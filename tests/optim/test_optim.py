@@ -1,5 +1,7 @@
 """Steps worked by hand. tests/peers follows PyTorch for a hundred."""
 
+import copy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_equal
@@ -133,6 +135,43 @@ def test_small_parameters_updated_together_get_the_same_bits(kind, settings):
         if step == 2:
             optimizers[0].load_state_dict(optimizers[0].state_dict())
         assert [p.tolist() for p in together] == [q.tolist() for q in apart]
+
+
+MEDDLING = {
+    "new values": lambda optimizer, p: setattr(p, "data", p.data + 1),
+    "state cleared": lambda optimizer, p: optimizer.state.clear(),
+    "one state dropped": lambda optimizer, p: optimizer.state.pop(p),
+    "memory replaced": lambda optimizer, p: optimizer.state[p].update(
+        exp_avg=p.numpy()
+    ),
+    "memory written": lambda optimizer, p: optimizer.state[p]["exp_avg"].fill(3),
+    "count changed": lambda optimizer, p: optimizer.state[p].update(step=50),
+    "copied": lambda optimizer, p: vars(optimizer).update(
+        vars(copy.deepcopy(optimizer))
+    ),
+}
+
+
+@pytest.mark.parametrize("meddle", MEDDLING.values(), ids=MEDDLING)
+def test_parameters_updated_together_notice_changes_from_outside(meddle):
+    class Apart(optim.Adam):
+        """A subclass is given each parameter alone."""
+
+    def train(kind):
+        optimizer = kind([mg.Tensor(np.arange(n), True) for n in (2, 3, 4)], lr=0.1)
+        for step in range(6):
+            params = optimizer.param_groups[0]["params"]
+            for p in params:
+                p.grad = np.cos(p.data * step)
+            optimizer.step()
+            if step == 2:
+                meddle(optimizer, params[1])
+        memory = optimizer.state_dict()["state"]
+        return [
+            (p.tolist(), memory[k]["exp_avg"].tolist()) for k, p in enumerate(params)
+        ]
+
+    assert train(optim.Adam) == train(Apart)
 
 
 def test_a_subclass_still_sees_each_parameter_alone():
