@@ -5,11 +5,16 @@ NOTEBOOKS ?= $(wildcard book/*.ipynb)
 # Two test processes get on best with one BLAS thread each.
 SIDE_BY_SIDE := OMP_NUM_THREADS=1
 
-.PHONY: book test test-quick lab refresh lint compare test-site bench clean
+.PHONY: book site test test-quick lab refresh lint compare test-site bench clean
 
 book: .venv/book.stamp
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going
 	@echo "Open file://$(CURDIR)/_build/html/index.html in a browser."
+
+site: .venv/book.stamp
+	PYTHONPATH=book/_ext $(BIN)/python -m lite.build
+	$(MAKE) book
+	@echo "To try JupyterLite, serve it: $(BIN)/python -m http.server -d _build/html"
 
 test: .venv/book.stamp
 	$(SIDE_BY_SIDE) $(BIN)/pytest --numprocesses=2
@@ -32,7 +37,7 @@ lint: .venv/dev.stamp
 compare: .venv/dev.stamp
 	$(BIN)/pytest tests/peers --numprocesses=2 --dist=load
 
-test-site: .venv/dev.stamp book
+test-site: .venv/dev.stamp site
 	$(BIN)/pytest tests/site
 
 bench: .venv/dev.stamp

@@ -19,6 +19,7 @@ sphinx:
   recursive_update: true  # or a theme option drops the introduction from the sidebar
   extra_extensions: [sphinx.ext.autodoc]
   local_extensions:
+    lite: book/_ext
     local_scripts: book/_ext
     repository: book/_ext
   config:

@@ -34,6 +34,7 @@ parts:
       - file: book/solutions/index
         sections:
           - glob: book/solutions/[0-9]*
+      - file: book/running
       - file: book/notation
       - file: book/api
       - file: book/onward

@@ -130,11 +130,8 @@ def chain(library: Any, leaf: Any) -> Job:
 
 
 def product(leaf: Any, a: Array, b: Array, d_c: Array) -> Job:
-    left, right, arriving = (
-        leaf(a, requires_grad=True),
-        leaf(b, requires_grad=True),
-        leaf(d_c),
-    )
+    left, right = leaf(a, requires_grad=True), leaf(b, requires_grad=True)
+    arriving = leaf(d_c)
 
     def job() -> Any:
         left.grad = right.grad = None

@@ -1,6 +1,7 @@
 """Training steps and epochs, beside PyTorch, JAX, HIPS autograd and bare NumPy."""
 
 from collections.abc import Iterator
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from benchmarks import peer_steps, steps
 from benchmarks.timing import interleaved, publish, ratio, spread, table
 from minigrad import data, nn
 
-ROUNDS = 15
+ROUNDS = 21
 # The work, two contenders, and the most that the ratio of their times is meant to be.
 AIMS = [
     ("small step", "minigrad", "PyTorch", 0.6),
@@ -60,13 +61,8 @@ def races() -> Iterator[Race]:
         "minigrad": steps.chain(mg, mg.Tensor),
         "PyTorch": steps.chain(torch, torch.tensor),
     }
-    yield Race(
-        "chain of ops",
-        {k: repeated(job, 20) for k, job in jobs.items()},
-        "ms",
-        50,
-        1e-4,
-    )
+    jobs = {name: repeated(job, 20) for name, job in jobs.items()}
+    yield Race("chain of ops", jobs, "ms", 1e3 / 20, 1e-4)
 
     a, b, d_c = rng.random((3, 1024, 1024), "f4")
     jobs = {
@@ -74,13 +70,8 @@ def races() -> Iterator[Race]:
         "PyTorch": steps.product(torch.tensor, a, b, d_c),
         "NumPy by hand": lambda: [a @ b, d_c @ b.T, a.T @ d_c][-1],
     }
-    yield Race(
-        "1024² matmul",
-        {k: repeated(job, 10) for k, job in jobs.items()},
-        "ms",
-        100,
-        1e-4,
-    )
+    jobs = {name: repeated(job, 10) for name, job in jobs.items()}
+    yield Race("1024² matmul", jobs, "ms", 1e3 / 10, 1e-4)
 
     (x, y), _ = data.fashion_mnist()
     for title, network, size in [
@@ -109,18 +100,11 @@ def main() -> None:
         for other in others:
             np.testing.assert_allclose(other, first, tolerance, err_msg=title)
         seconds[title] = times = interleaved(jobs, ROUNDS)
+        digits = int(median(times["PyTorch"]) * per_second < 100)
         for k, (name, each) in enumerate(times.items()):
-            time = spread(
-                [x * per_second for x in each], 1 if max(each) * per_second < 99 else 0
-            )
-            rows.append(
-                [
-                    title * (k == 0),
-                    name,
-                    f"{time} {unit}",
-                    f"{ratio(each, times['PyTorch']):.2f}",
-                ]
-            )
+            time = f"{spread([x * per_second for x in each], digits)} {unit}"
+            against = f"{ratio(each, times['PyTorch']):.2f}"
+            rows.append([title * (k == 0), name, time, against])
     goals = {
         f"{title}{ours.removeprefix('minigrad')} ÷ {theirs}": (
             ratio(seconds[title][ours], seconds[title][theirs]),

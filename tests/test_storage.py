@@ -3,7 +3,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import safetensors.numpy
 from numpy.testing import assert_array_equal, assert_equal
 
 import minigrad as mg
@@ -128,6 +127,8 @@ def test_every_truncation_is_refused(path):
     ],
 )
 def test_bad_metadata(path, metadata, message):
+    import safetensors.numpy
+
     safetensors.numpy.save_file({"w": GRID}, path, metadata)
     with pytest.raises(ValueError, match=message):
         mg.load(path)

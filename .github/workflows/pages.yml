@@ -25,7 +25,7 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
-      - run: make book
+      - run: make site
       - uses: actions/upload-pages-artifact@v3
         with:
           path: _build/html

@@ -11,6 +11,7 @@ from minigrad.autograd.tensor import Array, Tensor
 
 # The built-in ops that are written out. Any other is a call of its `forward`.
 _ARITHMETIC = {"Add": "+", "Sub": "-", "Mul": "*", "Div": "/", "MatMul": "@"}
+_UFUNCS = {"Add": "add", "Sub": "subtract", "Mul": "multiply", "Div": "divide"}
 _TEXT = {name: f"{{0}} {sign} {{1}}" for name, sign in _ARITHMETIC.items()}
 _TEXT |= {
     name: f"np.{name.lower()}({{0}})"
@@ -94,18 +95,9 @@ def _body(
         dead = [x for x in dead if steps[x]._data.nbytes >= _LARGE]
         text = _expression(node, uses, scope)
         if kind in _ARITHMETIC:
-            like = (
-                x
-                for x in dead
-                if (steps[x].shape, steps[x].dtype) == (node.shape, node.dtype)
-            )
-            if kind != "MatMul" and (
-                spare := next((x for x in like if x in alone), None)
-            ):
-                ufunc = {"Sub": "subtract", "Mul": "multiply", "Div": "divide"}.get(
-                    kind, "add"
-                )
-                text = f"np.{ufunc}({', '.join(uses)}, out={spare})"
+            spare = [x for x in dead if x in alone and _alike(steps[x], node)]
+            if spare and kind in _UFUNCS:
+                text = f"np.{_UFUNCS[kind]}({', '.join(uses)}, out={spare[0]})"
             alone.add(name)
         elif kind in ("Affine", "Relu"):
             alone.add(name)
@@ -131,6 +123,10 @@ def _expression(node: Tensor, uses: list[str], scope: dict[str, Any]) -> str:
         call = call if call.isidentifier() else f"op_{len(scope)}"
         scope[call], text = op.forward, f"{call}({', '.join(uses)})"
     return text if kind and node.ndim else f"np.asarray({text})"
+
+
+def _alike(a: Tensor, b: Tensor) -> bool:
+    return (a.shape, a.dtype) == (b.shape, b.dtype)
 
 
 def _built_in(node: Tensor) -> str | None:

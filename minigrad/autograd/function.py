@@ -108,29 +108,32 @@ def widen(batch: Tensor, ndim: int) -> Tensor:
     return batch.reshape(len(batch), *ones, *batch.shape[1:]) if ones else batch
 
 
-def operands(values: Sequence[Any], promote: bool = True) -> tuple[Tensor, ...]:
+def operands(values: tuple[Any, ...], promote: bool = True) -> tuple[Tensor, ...]:
     """Turn an op's arguments into Tensors without widening their float type.
 
     Scalars adopt the type of the arrays beside them, and with `promote` so do arrays
     of integers. NumPy alone would turn float32 into float64 in both cases.
     """
-    # First the commonest cases: a float Tensor, with another or with a number.
+    # First the commonest cases: one Tensor, two alike, or a Tensor and a number.
+    if len(values) == 1 and isinstance(values[0], Tensor):
+        return values
     if len(values) == 2:
         a, b = values
-        if isinstance(a, Tensor) and (dtype := a._data.dtype).kind == "f":
+        if isinstance(a, Tensor):
+            dtype = a._data.dtype
             if isinstance(b, Tensor) and b._data.dtype is dtype:
-                return a, b
-            if type(b) is float or type(b) is int:
+                return values
+            if (type(b) is float or type(b) is int) and dtype.kind == "f":
                 return a, leaf(np.array(b, dtype))
     for x in values:
         if not isinstance(x, Tensor) or x._data.dtype.kind in "iu":
             break
     else:
-        return tuple(values)
-    values = [x if isinstance(x, _SCALARS) else as_tensor(x) for x in values]
-    dtypes = [x.dtype for x in values if isinstance(x, Tensor)]
+        return values
+    items: list[Any] = [x if isinstance(x, _SCALARS) else as_tensor(x) for x in values]
+    dtypes = [x.dtype for x in items if isinstance(x, Tensor)]
     floats = [dtype for dtype in dtypes if dtype.kind == "f"]
-    scalars = [x for x in values if not isinstance(x, Tensor)]
+    scalars = [x for x in items if not isinstance(x, Tensor)]
     common = np.result_type(*(floats or dtypes + scalars))
 
     def adopt(x: Any) -> Tensor:
@@ -138,7 +141,7 @@ def operands(values: Sequence[Any], promote: bool = True) -> tuple[Tensor, ...]:
             return leaf(np.array(x, common))
         return x.astype(common) if promote and floats and x.dtype.kind in "iu" else x
 
-    return tuple([adopt(x) for x in values])
+    return tuple([adopt(x) for x in items])
 
 
 @contextmanager

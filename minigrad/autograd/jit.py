@@ -142,7 +142,10 @@ class jit:
 
     def _program(self, arguments: Tree) -> tuple[Program, list[Tensor]]:
         given: list[Tensor] = []
-        key = mode.recording, _signature(arguments, given)
+        args, kwargs = arguments
+        positional = [_signature(x, given) for x in args]
+        named = _signature(kwargs, given) if kwargs else None
+        key = mode.recording, *positional, named
         for k, program in enumerate(self._programs):
             if program.fits(key):
                 self._programs.insert(0, self._programs.pop(k))
@@ -154,9 +157,12 @@ class jit:
 
 def _signature(tree: Tree, given: list[Tensor]) -> Hashable:
     """What a trace depends on. The arrays themselves go into `given`."""
-    if isinstance(tree, (Tensor, np.ndarray)):
-        given.append(tree if isinstance(tree, Tensor) else Tensor(tree))
-        return isinstance(tree, Tensor), _kind(given[-1])
+    if isinstance(tree, Tensor):
+        given.append(tree)
+        return _kind(tree)
+    if isinstance(tree, np.ndarray):  # tracing will check that it holds numbers
+        given.append(leaf(np.array(tree)))
+        return tree.shape, tree.dtype
     if isinstance(tree, (list, tuple, dict)):
         items = tree.values() if isinstance(tree, dict) else tree
         names = tuple(tree) if isinstance(tree, dict) else None
@@ -166,9 +172,8 @@ def _signature(tree: Tree, given: list[Tensor]) -> Hashable:
             f"mg.jit cannot tell when a {type(tree).__name__} has changed. Pass "
             "arrays, or values that can be hashed."
         )
-    return type(tree), repr(tree) if isinstance(
-        tree, float
-    ) else tree  # -0.0 is not 0.0
+    value = repr(tree) if isinstance(tree, float) else tree  # -0.0 is not 0.0
+    return type(tree), value
 
 
 def _variables(f: Any, seen: set[Any]) -> Iterator[Callable[[], Any]]:

@@ -29,9 +29,7 @@ class _Mode(threading.local):
     in_backward = False  # a backward rule is running
     example: Tensor | None = None  # inside vmap, a scalar that varies with the example
     tape: Tape | None = None  # inside jit
-    matmul: Callable[[Array, Array], Array] = (
-        np.matmul
-    )  # unless cgra.offload has taken over
+    matmul: Callable[[Array, Array], Array] = np.matmul  # or cgra.offload's
 
 
 mode = _Mode()

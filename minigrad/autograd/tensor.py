@@ -108,7 +108,7 @@ class Tensor(ArrayMethods):
                 f"Cannot assign .data of the result of {self.op} (shape {self.shape}): "
                 "only a leaf can change. Make a leaf with .detach()."
             )
-        array = _real_copy(value.data if isinstance(value, Tensor) else value)
+        array = _real_copy(as_array(value))
         if self.dtype.kind == "f" and array.dtype.kind != "f":
             array = array.astype(self.dtype)
         if (array.shape, array.dtype) != (self.shape, self.dtype):
@@ -142,7 +142,8 @@ class Tensor(ArrayMethods):
 
     @grad.setter
     def grad(self, value: ArrayLike | None) -> None:
-        self._refuse_in_jit("set .grad of")
+        if mode.tape:
+            self._refuse_in_jit("set .grad of")
         # Unary plus makes a Tensor of its own, so two leaves never share a .grad.
         self._grad = None if value is None else +matching(self, value, ".grad")
 
@@ -167,7 +168,7 @@ class Tensor(ArrayMethods):
                     f"backward needs a scalar, not shape {self.shape}. Reduce it with "
                     ".sum() or .mean(), or pass a gradient of that shape."
                 )
-            gradient = np.ones(self.shape, self.dtype)
+            gradient = leaf(np.array(1, self.dtype).reshape(self.shape))
         order = topological_order([self])
         leaves = {x for x in order if x.op is None}
         with switched(recording=create_graph):
@@ -241,6 +242,15 @@ def as_tensor(value: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
     if type(value) is Plain and dtype is not None:
         return value.astype(dtype)
     return value if isinstance(value, Tensor) else Tensor(value, dtype=dtype)
+
+
+def as_array(value: ArrayLike) -> Array:
+    """The values of a Tensor, or anything else as NumPy reads it."""
+    return value.data if isinstance(value, Tensor) else np.asarray(value)
+
+
+def zeros_like(x: Tensor) -> Tensor:
+    return leaf(np.zeros(x.shape, x.dtype))
 
 
 def matching(x: Tensor, value: ArrayLike, user: str) -> Tensor:

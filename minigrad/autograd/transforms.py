@@ -13,7 +13,7 @@ import numpy as np
 import minigrad as mg
 from minigrad.autograd.graph import backpropagate, topological_order
 from minigrad.autograd.mode import mode, switched
-from minigrad.autograd.tensor import Tensor, as_tensor, matching, tick
+from minigrad.autograd.tensor import Tensor, as_tensor, matching, tick, zeros_like
 from minigrad.autograd.tree import Tree, tree_leaves, tree_like, tree_map
 from minigrad.autograd.vmap import vmap
 
@@ -45,7 +45,7 @@ class _Recording:
                 totals[out] = totals[out] + seed if out in totals else seed
             grads = backpropagate(self.order, totals, set(tree_leaves(self.inputs)))
             return tree_map(
-                lambda x: +grads[x] if x in grads else _zeros(x), self.inputs
+                lambda x: +grads[x] if x in grads else zeros_like(x), self.inputs
             )
 
     def needs_graph(self, seeds: Sequence[tuple[Tensor, Tensor]]) -> bool:
@@ -163,10 +163,6 @@ def _watch(value: Any) -> Tensor:
     node = +x
     node.op, node.inputs, node._requires_grad = mg.ops.Identity(), (x,), True
     return node
-
-
-def _zeros(x: Tensor) -> Tensor:
-    return Tensor(np.zeros(x.shape, x.dtype))
 
 
 def _pairs(tensors: Tree, values: Tree, user: str) -> list[tuple[Tensor, Tensor]]:

@@ -138,9 +138,8 @@ def _spread(axes: Tree, tree: Tree, name: str) -> list[int | None]:
         return [None if axes is None else int(axes)] * len(tree_leaves(tree))
     if isinstance(axes, dict) and isinstance(tree, dict) and axes.keys() == tree.keys():
         return [axis for key in tree for axis in _spread(axes[key], tree[key], name)]
-    if all(isinstance(x, list | tuple) for x in (axes, tree)) and len(axes) == len(
-        tree
-    ):
+    sequences = all(isinstance(x, list | tuple) for x in (axes, tree))
+    if sequences and len(axes) == len(tree):
         pairs = zip(axes, tree, strict=True)
         return [axis for pair in pairs for axis in _spread(*pair, name)]
     raise ValueError(

@@ -29,9 +29,8 @@ def conv_kernel(channels: int, lines: int, width: int, height: int) -> Kernel:
     weights = Window("W", 9 * channels * COLUMNS)
     for tap, (c, i, j) in enumerate(np.ndindex(channels, 3, 3)):
         image = Window("X", (lines + 2) * pitch, WORD * c * (height + 2) * pitch)
-        x = mop(
-            "LDR", image + WORD * (i * pitch + j), at.high, unaligned=True, column=2
-        )
+        base = image + WORD * (i * pitch + j)
+        x = mop("LDR", base, at.high, unaligned=True, column=2)
         ws = [mop("LDWR", weights + WORD * (COLUMNS * tap + o)) for o in range(COLUMNS)]
         if tap == 0:
             sums = [exe("FML", x, w.low) for w in ws]
@@ -89,10 +88,8 @@ def conv3x3(image: ArrayLike, weight: ArrayLike, machine: Machine | None = None)
         }
         host.launch(placement, addresses)
     output = host.get(at_y)[:filters, :rows, :columns].copy()
-    spare = image.size * (x.shape != image.shape) + output.size * (
-        y.shape != output.shape
-    )
-    host.cost.copied = weight.size + spare
+    moved = [a for a, full in [(image, x), (output, y)] if a.shape != full.shape]
+    host.cost.copied = weight.size + sum(a.size for a in moved)
     return Run(**vars(host.cost), output=output, placement=placement, traces=[])
 
 

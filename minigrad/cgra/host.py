@@ -132,10 +132,8 @@ class Host:
             for address in each:
                 whole_number(f"The address of {name!r}, from Host.put,", address)
         lengths = {len(lists[name]) for name in names if np.ndim(addresses[name])}
-        if (
-            len(lengths) > 1
-            or not 1 <= (chips := max(lengths or {1})) <= self.machine.chips
-        ):
+        chips = max(lengths, default=1)
+        if len(lengths) > 1 or not 1 <= chips <= self.machine.chips:
             raise ValueError(
                 "Lists of addresses need one length, from 1 to the machine's "
                 f"{self.machine.chips} chips, not {sorted(lengths)}."

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from minigrad.arguments import whole_number
-from minigrad.autograd.tensor import Tensor
+from minigrad.autograd.tensor import as_array
 
 COLUMNS = 4  # served in turn by a row's one ALU, so an iteration takes four clocks
 ROW_CLOCKS = 8  # from entering a row to entering the next
@@ -83,14 +83,14 @@ class Cost:
     def phases(self) -> dict[str, float]:
         """Seconds in each phase, in the order in which a launch goes through them."""
         machine = self.machine
+        starting = self.launches * machine.launch_time
         return {
             "drain": WORD * self.drained.total() / machine.drain_rate,
             "conf": self.configurations * machine.conf_time,
             "regv": self.constants * machine.regv_time,
             "range": self.windows * machine.range_time,
             "load": WORD * self.loaded.total() / machine.load_rate,
-            "exec": self.exec_clocks / machine.clock
-            + self.launches * machine.launch_time,
+            "exec": self.exec_clocks / machine.clock + starting,
         }
 
     @property
@@ -118,7 +118,7 @@ def float32(
     name: str, values: ArrayLike, ndim: int | None = None
 ) -> NDArray[np.float32]:
     """An input as the array sees it."""
-    array = values.data if isinstance(values, Tensor) else np.asarray(values)
+    array = as_array(values)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}.")
     if ndim not in (None, array.ndim):

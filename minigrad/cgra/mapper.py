@@ -10,14 +10,7 @@ from numpy.typing import ArrayLike
 
 from minigrad.arguments import whole_number
 from minigrad.cgra.host import Host, Run, check_trace
-from minigrad.cgra.machine import (
-    COLUMNS,
-    WORD,
-    Cost,
-    Machine,
-    float32,
-    pieces,
-)
+from minigrad.cgra.machine import COLUMNS, WORD, Cost, Machine, float32, pieces
 from minigrad.cgra.placement import Placement
 from minigrad.cgra.products import Factor, matmul_kernel
 
@@ -106,23 +99,19 @@ class Plan:
     def run(self, a: ArrayLike, b: ArrayLike, stepped: bool = False) -> Run:
         """Multiply on the simulator; if `stepped`, clock by clock and with traces."""
         a, b = float32("a", a, 2), float32("b", b, 2)
-        if (got := _sizes(a, b, self.transpose_a, self.transpose_b)) != (
-            sizes := (self.n, self.k, self.m)
-        ):
+        sizes = self.n, self.k, self.m
+        if (got := _sizes(a, b, self.transpose_a, self.transpose_b)) != sizes:
             raise ValueError(f"This plan is for the sizes {sizes}, not {got}.")
         (fa, fb), (groups, tiles, blocks) = self._factors, self.loops
-        if (
-            words := (fa.lines + fb.lines) * fa.terms + fa.lines * fb.lines
-        ) > MAX_WORDS:
+        words = (fa.lines + fb.lines) * fa.terms + fa.lines * fb.lines
+        if words > MAX_WORDS:
             raise ValueError(
                 f"A, B and C come to {words:,} words, and the simulator takes "
                 f"{MAX_WORDS:,}. The cost of plan_matmul needs no simulation."
             )
         if stepped:
-            each = (
-                self.placement.outer * self.placement.inner * len(self.placement.where)
-            )
-            check_trace(self.cost.launches * each)
+            iterations = self.placement.outer * self.placement.inner
+            check_trace(self.cost.launches * iterations * len(self.placement.where))
 
         host, traces = Host(self.machine), []
         at_a = host.put(fa.arrange(a.T if self.transpose_a else a))

@@ -37,9 +37,8 @@ class Factor:
     def at(self, term: int, line: int = 0) -> Pointer:
         """An entry, counted from the first term and the first line of a launch."""
         start, shift = self.locate(term, 0)
-        return Window(self.name, self.count * self.span, start) + (
-            shift + line * self.step
-        )
+        window = Window(self.name, self.count * self.span, start)
+        return window + (shift + line * self.step)
 
     def locate(self, term: int, line: int) -> tuple[int, int]:
         """The bytes to the start of an entry's run, and from there to the entry."""
@@ -49,9 +48,8 @@ class Factor:
     def arrange(self, matrix: NDArray[np.float32]) -> NDArray[np.float32]:
         """From lines by terms, to the order in memory."""
         full = padded(matrix, self.lines, self.terms)
-        return full.reshape(self.lines, self.terms // self.span, self.span).swapaxes(
-            0, 1
-        )
+        runs = full.reshape(self.lines, self.terms // self.span, self.span)
+        return runs.swapaxes(0, 1)
 
 
 def matmul_kernel(a: Factor, b: Factor, depth: int, simd: bool) -> Kernel:

@@ -48,9 +48,8 @@ def systolic_matmul(
         raise ValueError(f"systolic_matmul cannot multiply {a.shape} by {b.shape}.")
     blocks, tiles = pieces(len(b), rows), pieces(b.shape[1], columns)
     left = padded(a, len(a), blocks * rows).reshape(len(a), blocks, rows)
-    right = padded(b, blocks * rows, tiles * columns).reshape(
-        blocks, rows, tiles, columns
-    )
+    right = padded(b, blocks * rows, tiles * columns)
+    right = right.reshape(blocks, rows, tiles, columns)
     c, clocks = np.zeros((len(a), tiles, columns), np.float32), 0
     with np.errstate(all="ignore"):
         for tile, block in np.ndindex(tiles, blocks):

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minigrad.arguments import whole_number
 from minigrad.autograd.tensor import Tensor
 from minigrad.ops.random import generator
+
+ORDERS = ("sequence", "shuffle", "full")
 
 
 def batches(
@@ -22,15 +25,17 @@ def batches(
     [[1, 2], [3]]
     """
     inputs, targets = paired(x, y)
-    if order not in ("sequence", "shuffle", "full"):
-        raise ValueError(f'order is "sequence", "shuffle" or "full", not {order!r}.')
+    check_order(order)
     count = len(inputs)
-    size = max(count, 1) if order == "full" else size
-    if not isinstance(size, int | np.integer) or size < 1:
-        raise ValueError(f"The batch size must be a positive integer, not {size!r}.")
+    size = max(count, 1) if order == "full" else whole_number("The batch size", size)
     rows = generator.permutation(count) if order == "shuffle" else np.arange(count)
     picks = (rows[start : start + size] for start in range(0, count, size))
     return ((inputs[pick], targets[pick]) for pick in picks)
+
+
+def check_order(order: str) -> None:
+    if order not in ORDERS:
+        raise ValueError(f"order is one of {ORDERS}, not {order!r}.")
 
 
 def paired(x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:

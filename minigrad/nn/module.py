@@ -54,7 +54,8 @@ class Module:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run `forward`. Plain arrays of floats are cast to the model's dtype."""
-        self._note_use()
+        if mode.tape:
+            self._note_use()
         if len(args) == 1 and type(args[0]) is Tensor and not kwargs:
             return self.forward(*args)  # as for all but a network's first layer
         named = {name: self._cast(x) for name, x in kwargs.items()}
@@ -211,9 +212,9 @@ def _members(
     for key, value in _items(vars(owner) if isinstance(owner, Module) else owner):
         if id(value) in above:  # a link back to a parent
             continue
-        if isinstance(value, Parameter | Module):
+        if isinstance(value, (Parameter, Module)):
             yield f"{prefix}{key}", value
-        if isinstance(value, Module | dict | list | tuple):
+        if isinstance(value, (Module, dict, list, tuple)):
             yield from _members(value, f"{prefix}{key}.", above)
 
 

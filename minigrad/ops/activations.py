@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from minigrad.autograd.function import Elementwise
 from minigrad.autograd.mode import mode
-from minigrad.autograd.tensor import Array, Tensor
+from minigrad.autograd.tensor import Array, Tensor, zeros_like
 from minigrad.ops.choice import Mask
 
 
@@ -14,13 +14,14 @@ class Step(Elementwise):
         return np.heaviside(x, np.zeros((), x.dtype))
 
     def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
-        return Tensor(np.zeros(x.shape, x.dtype))
+        return zeros_like(x)
 
 
 class Sigmoid(Elementwise):
     @np.errstate(over="ignore")  # 1 / (1 + infinity) is the right answer
     def forward(self, x: Array) -> ArrayLike:
-        return np.asarray(1.0 / (1.0 + np.exp(-1.0 * x)))
+        x = x if x.dtype.kind == "f" else 1.0 * x
+        return np.asarray(np.reciprocal(1 + np.exp(-x)))
 
     def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
         return grad * out * (1 - out)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minigrad.autograd.function import Elementwise
-from minigrad.autograd.tensor import Array, Tensor
+from minigrad.autograd.tensor import Array, Tensor, zeros_like
 from minigrad.ops.choice import where
 from minigrad.ops.elementary import log
 
@@ -67,7 +67,7 @@ class Power(Elementwise):
 
     def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
         if self.n == 0:  # the general rule would give 0 * 0**-1 at zero
-            return Tensor(np.zeros(x.shape, x.dtype))
+            return zeros_like(x)
         return grad * self.n * (x if self.n == 2 else x ** (self.n - 1))
 
 

@@ -103,7 +103,7 @@ def clip(
     >>> mg.grad(lambda x: mg.clip(x, 0, 1).sum())(np.array([-1.0, 0.0, 0.5, 2.0]))
     Tensor([0., 1., 1., 0.])
     """
-    x, *limits = operands([x, *(limit for limit in (min, max) if limit is not None)])
+    x, *limits = operands((x, *(limit for limit in (min, max) if limit is not None)))
     with explained("clip", [x, *limits], Elementwise.remedy):
         np.broadcast_shapes(x.shape, *(limit.shape for limit in limits))
     if min is not None:

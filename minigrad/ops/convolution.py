@@ -137,11 +137,8 @@ def _for_each_weight(
     images, weight = _stacked(channels_last(images), lead), channels_last(weight)
     groups, count, *image = images.shape
     if math.prod(weight.shape[:-4]) == 1 or groups == 0:
-        one = (
-            weight.reshape(weight.shape[-4:])
-            if groups
-            else np.zeros(weight.shape[-4:], weight.dtype)
-        )
+        core = weight.shape[-4:]
+        one = weight.reshape(core) if groups else np.zeros(core, weight.dtype)
         out = f(window, images.reshape(groups * count, *image), one)
     else:
         pairs = zip(images, _stacked(weight, lead), strict=True)

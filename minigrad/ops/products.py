@@ -59,7 +59,7 @@ class Affine(Function):
 
 def matmul(a: ArrayLike, b: ArrayLike) -> Tensor:
     """`a @ b`, for vectors, matrices and stacks of matrices, as in NumPy."""
-    a, b = operands([a, b])
+    a, b = operands((a, b))
     if a.ndim == b.ndim == 2 and a.shape[1] == b.shape[0]:
         return MatMul()(a, b)
     if 0 in (a.ndim, b.ndim) or a.shape[-1] != b.shape[-min(b.ndim, 2)]:

@@ -62,7 +62,7 @@ class Mean(Sum):
         return np.asarray(total / (x.size // total.size))
 
     def backward(self, i: int, grad: Tensor, out: Tensor, x: Tensor) -> Tensor:
-        return super().backward(i, grad / builtins.max(self.count(x), 1), out, x)
+        return super().backward(i, grad / (x.size // out.size if x.size else 1), out, x)
 
 
 class Max(Reduction):

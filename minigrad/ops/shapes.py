@@ -157,7 +157,7 @@ def expand_dims(x: ArrayLike, axis: int | Sequence[int]) -> Tensor:
 
 def concatenate(xs: Iterable[ArrayLike], axis: int | None = 0) -> Tensor:
     """Join arrays along an existing axis, or flattened if `axis` is None."""
-    parts: Sequence[Tensor] = operands(list(xs))
+    parts: Sequence[Tensor] = operands(tuple(xs))
     if not parts:
         raise ValueError("concatenate got no arrays. Pass at least one.")
     if axis is None:
@@ -170,7 +170,7 @@ def concatenate(xs: Iterable[ArrayLike], axis: int | None = 0) -> Tensor:
 
 def stack(xs: Iterable[ArrayLike], axis: int = 0) -> Tensor:
     """Join arrays of one shape along a new axis."""
-    parts = operands(list(xs))
+    parts = operands(tuple(xs))
     kinds = list({x.shape: x for x in parts}.values())
     with explained(
         "stack", kinds, "Pass arrays of one shape, and a new axis for them."

@@ -51,9 +51,8 @@ def convolve(window: Window, x: Array, weight: Array) -> Array:
     for part, values in _evaluated(window, x, _INPUT.astype(dtype)):
         products = values @ mixers.reshape(36, -1, filters)
         y = _OUTPUT.T.astype(dtype) @ products.reshape(36, -1)
-        out[part] = y.reshape(4, 4, -1, down, across, filters).transpose(
-            2, 3, 0, 4, 1, 5
-        )
+        tiles = y.reshape(4, 4, -1, down, across, filters)
+        out[part] = tiles.transpose(2, 3, 0, 4, 1, 5)
     rows, columns = window.output
     return out.reshape(len(x), 4 * down, 4 * across, filters)[:, :rows, :columns]
 

@@ -67,9 +67,8 @@ def divergences(q: float, sigma: float) -> Array:
     z = np.arange(-12 * sigma, ORDERS[-1] + 12 * sigma, sigma / 8)
     log_density = -(z**2) / (2 * sigma**2)
     log_ratio = np.logaddexp(math.log1p(-q), math.log(q) + (2 * z - 1) / (2 * sigma**2))
-    log_means = logsumexp(log_density + ORDERS[:, None] * log_ratio, 1) - logsumexp(
-        log_density
-    )
+    log_terms = log_density + ORDERS[:, None] * log_ratio
+    log_means = logsumexp(log_terms, 1) - logsumexp(log_density)
     return np.asarray(np.maximum(log_means.data, 0) / (ORDERS - 1))
 
 

@@ -4,6 +4,7 @@ One example's gradient is traced once. Where it is a sum of matrix products, the
 are replayed in its place, if they are smaller.
 """
 
+import math
 from collections.abc import Iterator
 from typing import TypeAlias
 
@@ -22,10 +23,11 @@ from minigrad.per_example.problem import Problem
 Piece: TypeAlias = Array | tuple[Array, Array]
 
 CHUNK_BYTES = 5e8
+_CACHE_BYTES, _ENOUGH = 3.2e7, 64
 
 
 def chunks(problem: Problem, budget: float) -> Iterator[tuple[slice, dict[str, Piece]]]:
-    """Each chunk's rows and pieces. Computing one takes about `budget` bytes."""
+    """Each chunk's rows and pieces. One takes at most about `budget` bytes."""
     if not budget > 0:
         raise ValueError(f"chunk_bytes must be positive, not {budget}.")
     if problem.size == 0:
@@ -39,7 +41,7 @@ def chunks(problem: Problem, budget: float) -> Iterator[tuple[slice, dict[str, P
 
     trace = Trace(pieces, batch(slice(1)))
     each = sum(node.size * node.dtype.itemsize for node in trace.steps)
-    count = max(int(min(budget / max(each, 1), problem.size)), 1)
+    count = _chunk_length(problem.size, max(each, 1), budget)
     for start in range(0, problem.size, count):
         rows = slice(start, start + count)
         with no_grad():
@@ -66,6 +68,12 @@ def factors(grad: Tensor) -> tuple[Tensor, Tensor] | None:
             return None
     left, right = zip(*terms, strict=True)
     return ops.concatenate(left), ops.concatenate(right)
+
+
+def _chunk_length(size: int, each: int, budget: float) -> int:
+    """Beyond `_ENOUGH` examples, a chunk is quickest if it stays in the cache."""
+    most = min(budget / each, max(_CACHE_BYTES / each, _ENOUGH))
+    return math.ceil(size / math.ceil(size / max(int(most), 1)))  # cut evenly
 
 
 def _smaller_form(grad: Tensor) -> Tensor | tuple[Tensor, Tensor]:

@@ -29,7 +29,8 @@ def norms(
 ) -> Array:
     """The length of each example's gradient, over all parameters: float64, shape (N,).
 
-    Examples go through in chunks whose intermediate values take about `chunk_bytes`.
+    Examples go through in chunks, whose intermediate values take at most about
+    `chunk_bytes`.
     """
     problem = Problem(model, loss_fn, x, y)
     result = np.zeros(problem.size)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from minigrad.autograd.graph import backpropagate, topological_order
 from minigrad.autograd.mode import switched
-from minigrad.autograd.tensor import Array, Tensor
+from minigrad.autograd.tensor import Array, Tensor, as_array, zeros_like
 from minigrad.autograd.tree import Tree, tree_map
 from minigrad.data.batching import paired
 from minigrad.nn.module import Module
@@ -28,7 +28,7 @@ class Problem:
         if not self.params:
             raise ValueError("The model has no parameters that require a gradient.")
         dtype = next(model.parameters()).dtype
-        arrays = [a.data if isinstance(a, Tensor) else a for a in paired(x, y)]
+        arrays = map(as_array, paired(x, y))
         self.x, self.y = (
             a.astype(dtype, copy=False) if a.dtype.kind == "f" else a for a in arrays
         )
@@ -59,9 +59,8 @@ class Problem:
         """The function of one example that `vmap` traces."""
         with switched(recording=True):
             loss = self.loss(self.model(x[None]), y[None])
-        return dict(
-            zip(self.params, gradients_of([loss], self.params.values()), strict=True)
-        )
+        grads = gradients_of([loss], self.params.values())
+        return dict(zip(self.params, grads, strict=True))
 
     def arrays(self, make: Callable[..., Array], *lead: int) -> Gradients:
         """`make(shape, dtype)` for each parameter, with `lead` before its shape."""
@@ -76,6 +75,4 @@ def gradients_of(losses: list[Tensor], nodes: Iterable[Tensor]) -> list[Tensor]:
         for loss in losses:
             seeds[loss] = seeds[loss] + 1
         found = backpropagate(topological_order(losses), seeds, set(nodes))
-    return [
-        found[x] if x in found else Tensor(np.zeros(x.shape, x.dtype)) for x in nodes
-    ]
+    return [found[x] if x in found else zeros_like(x) for x in nodes]

@@ -34,9 +34,8 @@ class Camera:
             raise ValueError(
                 f"fov_degrees is between 0 and 180, not {self.fov_degrees}."
             )
-        if not np.cross(
-            np.asarray(self.up), np.subtract(self.target, self.position)
-        ).any():
+        forward = np.subtract(self.target, self.position)
+        if not np.cross(np.asarray(self.up), forward).any():
             raise ValueError(
                 "A camera needs a target away from its position, and an `up` across "
                 "its line of sight. To look straight down, pass up=(0, 0, 1)."
@@ -71,18 +70,16 @@ def frame(forward: Array, up: Array) -> Array:
 def through(axes: Array, points: Array, fov_degrees: float) -> Array:
     """Directions through `points` on a screen that stands one unit in front."""
     right, up, forward = np.moveaxis(axes, -2, 0)
-    x, y = (
-        2 * np.tan(np.radians(fov_degrees) / 2) * np.moveaxis(points, -1, 0)[..., None]
-    )
+    screen_width = 2 * np.tan(np.radians(fov_degrees) / 2)
+    x, y = screen_width * np.moveaxis(points, -1, 0)[..., None]
     return unit(forward + x * right - y * up)
 
 
 def _on_orbit(degrees: ArrayLike) -> tuple[Array, Array]:
     angle = np.radians(degrees)
     around = np.stack([np.sin(angle), 0 * angle, -np.cos(angle)], -1)
-    target = np.array(
-        [0, ORBIT_HEIGHT - ORBIT_RADIUS * np.tan(np.radians(ORBIT_TILT)), 0]
-    )
+    drop = ORBIT_RADIUS * np.tan(np.radians(ORBIT_TILT))
+    target = np.array([0, ORBIT_HEIGHT - drop, 0])
     return ORBIT_RADIUS * around + (0, ORBIT_HEIGHT, 0), target
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minigrad.autograd.tensor import Array, Tensor
+from minigrad.autograd.tensor import Array, as_array
 
 MAX_PIXELS = 2**26
 
@@ -37,7 +37,7 @@ def within_limit(what: str, height: int, width: int) -> None:
 
 def as_image(image: ArrayLike, name: str = "The image") -> Array:
     """Float32 (H, W, 3), from that or from grey. Bytes are divided by 255."""
-    array = image.data if isinstance(image, Tensor) else np.asarray(image)
+    array = as_array(image)
     if array.dtype.kind not in "buif":
         raise TypeError(
             f"{name} must be an array of numbers. Read a file with load_image."

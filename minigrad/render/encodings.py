@@ -25,10 +25,8 @@ class FourierFeatures(nn.Module):
 
     def __init__(self, inputs: int, count: int = 64, scale: float = 10.0) -> None:
         positive("scale", scale)
-        self.inputs, self.count = (
-            whole_number("inputs", inputs),
-            whole_number("count", count),
-        )
+        self.inputs = whole_number("inputs", inputs)
+        self.count = whole_number("count", count)
         self.scale, self.outputs = float(scale), 2 * self.count
         waves = self.scale * generator.standard_normal((inputs, count), np.float32)
         self.frequencies = nn.Parameter(waves, requires_grad=False)
@@ -75,10 +73,8 @@ class HashGrid(nn.Module):
         coarsest: int = 8,
         finest: int = 256,
     ) -> None:
-        self.inputs, self.levels = (
-            whole_number("inputs", inputs),
-            whole_number("levels", levels),
-        )
+        self.inputs = whole_number("inputs", inputs)
+        self.levels = whole_number("levels", levels)
         self.features = whole_number("features", features)
         self.table_size = whole_number("table_size", table_size)
         self.coarsest = whole_number("coarsest", coarsest)

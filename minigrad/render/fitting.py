@@ -47,8 +47,8 @@ def fit_image(
 
     The default network is a hash grid as fine as the pixels, with at most about half as
     many parameters as a large image has numbers. A `network` of your own is trained in
-    place. Interruption and divergence are as for `train`. `seed` does not disturb
-    minigrad's random stream.
+    place, and if it has one output it learns the picture in grey. Interruption and
+    divergence are as for `train`. `seed` does not disturb minigrad's random stream.
     """
     pixels = as_image(image)
     size, count = (len(pixels), pixels.shape[1]), pixels.size // 3

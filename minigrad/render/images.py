@@ -29,10 +29,8 @@ def load_image(
     over `background` where it is transparent. Grey keeps 16 bits, and colour 8. Colour
     profiles are ignored. The file may have up to 2²⁶ pixels, about 67 million.
     """
-    pillow, behind = (
-        require("PIL.Image", "render"),
-        triple("background", background, True),
-    )
+    pillow = require("PIL.Image", "render")
+    behind = triple("background", background, grey=True)
     source = Path(path).expanduser() if isinstance(path, str | os.PathLike) else path
     name = source if isinstance(source, Path) else getattr(source, "name", "the file")
     if isinstance(source, Path) and not source.is_file():
@@ -72,10 +70,10 @@ def load_image(
 
 def shrunk(image: Array, max_side: int) -> Array:
     """A float32 image from 0 to 1, with neither side longer than `max_side`."""
-    pillow, scale = (
-        require("PIL.Image", "render"),
-        min(1, max_side / max(image.shape[:2])),
-    )
+    scale = max_side / max(image.shape[:2])
+    if scale >= 1:
+        return image.clip(0, 1)
+    pillow = require("PIL.Image", "render")
     size = [max(round(side * scale), 1) for side in image.shape[1::-1]]
     bands = [pillow.fromarray(image[..., k]) for k in range(3)]
     bands = [band.resize(size, pillow.Resampling.LANCZOS) for band in bands]
@@ -95,9 +93,8 @@ def _bands(image: Any) -> list[Array]:
 
 def astronaut() -> Array:
     """NASA's public-domain portrait of Eileen Collins, as (256, 256, 3)."""
-    with (
-        files("minigrad.render").joinpath("photograph/astronaut.png").open("rb") as file
-    ):
+    path = files("minigrad.render") / "photograph" / "astronaut.png"
+    with path.open("rb") as file:
         return load_image(file)
 
 
@@ -118,13 +115,8 @@ def save_gif(
     if len(sizes := {picture.size for picture in pictures}) != 1:
         raise ValueError(f"save_gif needs frames of one size, not {sorted(sizes)}.")
     first, *rest = pictures
-    options = {
-        "save_all": True,
-        "append_images": rest,
-        "duration": 1000 / fps,
-        "loop": 0,
-    }
-    _write(first, path, format="GIF", **options)
+    options = {"append_images": rest, "duration": 1000 / fps, "loop": 0}
+    _write(first, path, format="GIF", save_all=True, **options)
 
 
 def _picture(image: ArrayLike) -> Any:

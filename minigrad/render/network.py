@@ -39,33 +39,25 @@ class Network(nn.Module):
     ) -> None:
         if activation not in (names := [*ACTIVATIONS, "siren"]):
             raise ValueError(f"activation is one of {names}, not {activation!r}.")
-        self.encoding = (
-            inputs if isinstance(inputs, FourierFeatures | HashGrid) else None
-        )
-        self.inputs = (
-            self.encoding.inputs if self.encoding else whole_number("inputs", inputs)
-        )
+        self.encoding: FourierFeatures | HashGrid | None = None
+        if isinstance(inputs, FourierFeatures | HashGrid):
+            self.encoding, self.inputs, features = inputs, inputs.inputs, inputs.outputs
+        else:
+            self.inputs = features = whole_number("inputs", inputs)
         self.outputs = whole_number("outputs", outputs)
-        self.width, self.depth = (
-            whole_number("width", width),
-            whole_number("depth", depth, 0),
-        )
+        self.width = whole_number("width", width)
+        self.depth = whole_number("depth", depth, least=0)
         self.activation, self.frequency = activation, float(frequency)
 
-        sizes = [self.encoding.outputs if self.encoding else self.inputs] + [
-            width
-        ] * depth
+        sizes = [features] + [width] * depth
         layers: list[nn.Module] = []
         for m, n in pairwise(sizes):
             if activation == "siren":
-                layers.append(
-                    SineLayer(m, n, 30 if layers else frequency, first=not layers)
-                )
+                first = not layers
+                layers.append(SineLayer(m, n, frequency if first else 30, first))
             else:
                 linear = nn.Linear(m, n)
-                linear.weight.data = linear.weight.data * math.sqrt(
-                    6
-                )  # as in chapter 6
+                linear.weight.data = linear.weight.data * math.sqrt(6)  # He's size
                 layers += [linear, ACTIVATIONS[activation]()]
         self.layers = nn.Sequential(*layers, nn.Linear(sizes[-1], outputs))
 

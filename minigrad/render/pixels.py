@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minigrad.arguments import whole_number
-from minigrad.autograd.tensor import Array, Tensor
+from minigrad.autograd.tensor import Array, as_array
 from minigrad.render.checks import within_limit
 
 Size: TypeAlias = int | tuple[int, int]
@@ -34,9 +34,8 @@ def centres(size: Size, numbers: Array | None = None) -> Array:
            [ 0.375,  0.   ]])
     """
     height, width = dimensions(size)
-    row, column = np.divmod(
-        np.arange(height * width) if numbers is None else numbers, width
-    )
+    numbers = np.arange(height * width) if numbers is None else numbers
+    row, column = np.divmod(numbers, width)
     return np.stack([(column + 0.5) / width, (row + 0.5) / height], -1) - 0.5
 
 
@@ -58,9 +57,7 @@ def psnr(image: ArrayLike, reference: ArrayLike) -> float:
     >>> round(mg.render.psnr([0.5, 0.5], [0.51, 0.49]))
     40
     """
-    a, b = (
-        x.data if isinstance(x, Tensor) else np.asarray(x) for x in (image, reference)
-    )
+    a, b = as_array(image), as_array(reference)
     if a.shape != b.shape or not a.size:
         raise ValueError(
             f"psnr needs two images of one shape, not {a.shape} and {b.shape}."

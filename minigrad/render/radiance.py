@@ -42,9 +42,8 @@ class RadianceField(Field):
         self.bounds, self.samples = _box(bounds), whole_number("samples", samples)
         self.background = triple("background", background, grey=True)
         unknown = np.full(CELLS**3, np.inf, np.float32)
-        self.densest = nn.Parameter(
-            unknown, requires_grad=False
-        )  # lately, in each cell
+        # The greatest density that `survey` has lately found in each cell.
+        self.densest = nn.Parameter(unknown, requires_grad=False)
 
     def query(self, points: ArrayLike) -> tuple[Tensor, Tensor]:
         """The density (...) and the colour (..., 3) at `points` (..., 3) in the box."""
@@ -61,10 +60,8 @@ class RadianceField(Field):
         low, high = self.bounds
         cell = np.zeros(t.shape, np.intp)
         for axis, scale in enumerate(CELLS / (high - low)):
-            start, way = (
-                (origins[:, [axis]] - low[axis]) * scale,
-                directions[:, [axis]] * scale,
-            )
+            start = (origins[:, [axis]] - low[axis]) * scale
+            way = directions[:, [axis]] * scale
             cell = CELLS * cell + (start + t * way).astype(np.intp).clip(0, CELLS - 1)
         kept = (self.densest.data[cell] > EMPTY) & (far > near)[:, None]
         rays = np.nonzero(kept)[0]
@@ -81,15 +78,13 @@ class RadianceField(Field):
     def survey(self) -> None:
         """Update the map of empty space, from one random point in each of its cells."""
         low, high = self.bounds
-        cells = np.indices((CELLS,) * 3).reshape(3, -1).T + generator.random(
-            (CELLS**3, 3)
-        )
+        corners = np.indices((CELLS,) * 3).reshape(3, -1).T
+        cells = corners + generator.random(corners.shape)
         with no_grad():
             density = self.query(low + cells / CELLS * (high - low))[0].data
         before = np.nan_to_num(self.densest.data, posinf=0)
-        self.densest.data = np.maximum(
-            density * (high - low).max(), 0.7 * before
-        ).astype(np.float32)
+        now = np.maximum(density * (high - low).max(), 0.7 * before)
+        self.densest.data = now.astype(np.float32)
 
     def render(self, camera: Camera, size: Size) -> Array:
         """Float32 (height, width, 3). `size` is one number or those two."""

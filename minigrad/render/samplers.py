@@ -9,13 +9,11 @@ from numpy.typing import ArrayLike
 from minigrad.arguments import whole_number
 from minigrad.autograd.mode import mode
 from minigrad.autograd.tensor import Array
-from minigrad.data.batching import paired
+from minigrad.data.batching import check_order, paired
 from minigrad.ops.random import generator
 from minigrad.render.camera import orbit_rays
 from minigrad.render.pixels import Size, centres
 from minigrad.render.tracer import Scene
-
-ORDERS = ("sequence", "shuffle", "full")
 
 
 class Sampler(Protocol):
@@ -42,8 +40,7 @@ class TableSampler:
     def sample(self, size: int) -> tuple[Array, Array]:
         """The next rows. The last batch of an epoch may be short."""
         _check_request(size)
-        if self.order not in ORDERS:
-            raise ValueError(f"order is one of {ORDERS}, not {self.order!r}.")
+        check_order(self.order)
         if self.order == "full":
             return self.x, self.y
         if not len(self._waiting) or self._waiting_order != self.order:

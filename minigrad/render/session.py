@@ -3,6 +3,7 @@
 import io
 import time
 from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from minigrad import optim
 from minigrad.autograd.jit import jit
 from minigrad.autograd.mode import no_grad, switched
 from minigrad.autograd.tensor import Array
+from minigrad.data.batching import ORDERS
 from minigrad.ops.random import generator, get_rng_state, set_rng_state
 from minigrad.render.encodings import FourierFeatures, HashGrid
 from minigrad.render.fields import Field, seeded
 from minigrad.render.images import astronaut, load_image, shrunk
 from minigrad.render.network import ACTIVATIONS, Network
 from minigrad.render.pixels import centres, psnr
-from minigrad.render.samplers import ORDERS, TableSampler
+from minigrad.render.samplers import TableSampler
 from minigrad.render.tasks import TASKS, make_task
 from minigrad.render.training import backward
 
@@ -37,12 +39,8 @@ RANGES: dict[str, tuple[float, float]] = {
     "lr": (1e-10, 1),
     "steps_per_frame": (1, 1000),
 }
-LIVE = {
-    "order",
-    "batch_size",
-    "lr",
-    "steps_per_frame",
-}  # the rest start training afresh
+# A change to any other setting starts the training afresh.
+LIVE = {"order", "batch_size", "lr", "steps_per_frame"}
 HISTORY = 200  # points; when it is full, every other one is dropped
 
 
@@ -66,9 +64,9 @@ class Settings:
             name, value = field.name, getattr(self, field.name)
             if name in CHOICES and value not in CHOICES[name]:
                 raise ValueError(f"{name} is one of {CHOICES[name]}, not {value!r}.")
+            kind: type[Any] = Real if name == "lr" else Integral
             if name in RANGES and not (
-                isinstance(value, int | np.integer | (float if name == "lr" else int))
-                and RANGES[name][0] <= value <= RANGES[name][1]
+                isinstance(value, kind) and RANGES[name][0] <= value <= RANGES[name][1]
             ):
                 raise ValueError(f"{name} runs over {RANGES[name]}, not {value!r}.")
 
@@ -143,10 +141,8 @@ class Session:
         A new task brings its preset, and a new encoding its learning rate.
         """
         new = _changed(self.settings, settings)
-        if any(
-            vars(self.settings)[name] != settings[name]
-            for name in settings.keys() - LIVE
-        ):
+        old = vars(self.settings)
+        if any(old[name] != settings[name] for name in settings.keys() - LIVE):
             self._start(new)
         self.settings = new
 
@@ -164,11 +160,8 @@ class Session:
 
     def advance(self, steps: int, seconds: float = np.inf) -> int:
         """Take steps until they are done or the time is up. Return how many it took."""
-        settings, deadline, before = (
-            self.settings,
-            time.monotonic() + seconds,
-            self.steps,
-        )
+        settings, before = self.settings, self.steps
+        deadline = time.monotonic() + seconds
         self._optimizer.param_groups[0]["lr"] = settings.lr
         self._table.order = "shuffle" if settings.order == "fresh" else settings.order
         with seeded(0), switched(recording=True), np.errstate(all="ignore"):
@@ -215,10 +208,8 @@ class Session:
     def prediction(self, degrees: float = 0, upsample: int = 1) -> Array:
         """What it has learned, at `upsample` times the size of `target`."""
         height, width = self.task.shape
-        shape = (
-            (1 if self.settings.task == "sine" else height * upsample),
-            width * upsample,
-        )
+        is_curve = self.settings.task == "sine"
+        shape = (1 if is_curve else height * upsample), width * upsample
         return self._run(self.task.inputs(centres(shape), degrees)).reshape(*shape, -1)
 
     def _start(self, settings: Settings) -> None:
@@ -232,13 +223,9 @@ class Session:
             self._random = get_rng_state()
         self.field = self.task.wrap(network)
         params = [p for p in network.parameters() if p.requires_grad]
-        self._optimizer = (optim.Adam if settings.optimizer == "Adam" else optim.SGD)(
-            params
-        )
-        self._table, self._backward = (
-            TableSampler(self.task.x, self.task.y),
-            jit(backward),
-        )
+        rule = optim.Adam if settings.optimizer == "Adam" else optim.SGD
+        self._optimizer, self._backward = rule(params), jit(backward)
+        self._table = TableSampler(self.task.x, self.task.y)
         self.settings, self.steps = settings, 0
         self.history = []
         self.record()

@@ -28,12 +28,13 @@ class Task:
     inputs: Callable[[Array, float], Array]  # from pixel centres and an angle
     truth: Callable[[Array], Array] | None = None  # if it is known between the examples
     wrap: Callable[[Network], Field] = Field
+    picture: Array | None = None  # every pixel, if the table leaves some out
 
     def target(self, degrees: float) -> Array:
         """The right outputs at the pixels of `shape`."""
         if self.truth:
             return self.truth(self.inputs(centres(self.shape), degrees))
-        return self.y
+        return self.y if self.picture is None else self.picture
 
 
 def make_task(name: str, side: int, picture: Array | None) -> Task:
@@ -85,13 +86,6 @@ def _known(
     return Task(x, y, (unseen, truth(unseen)), shape, inputs, truth)
 
 
-class _Photograph(Task):
-    picture: Array
-
-    def target(self, degrees: float) -> Array:
-        return self.picture
-
-
 def _photograph(picture: Array) -> Task:
     """Hold out a tenth of the pixels."""
     shape = len(picture), picture.shape[1]
@@ -99,8 +93,6 @@ def _photograph(picture: Array) -> Task:
     x, y = (stretch * centres(shape)).astype(np.float32), picture.reshape(-1, 3)
     hidden = np.random.default_rng(0).permutation(len(x)) < len(x) // 10
     held_out = (x[hidden], y[hidden]) if hidden.any() else None
-    task = _Photograph(
-        x[~hidden], y[~hidden], held_out, shape, lambda p, _: stretch * p
-    )
+    task = Task(x[~hidden], y[~hidden], held_out, shape, lambda p, _: stretch * p)
     task.picture, task.wrap = y, lambda network: ImageField(network, shape)
     return task

@@ -11,7 +11,7 @@ from minigrad.arguments import whole_number
 from minigrad.autograd.tensor import Array
 from minigrad.render.camera import Camera, unit
 from minigrad.render.checks import triple
-from minigrad.render.pixels import Size, dimensions, paint
+from minigrad.render.pixels import Size, centres, dimensions, paint
 from minigrad.render.shapes import Floor, Sphere
 
 FAINTEST = 0.01  # a ray whose red, green and blue shares add up to less is dropped
@@ -53,10 +53,7 @@ class Scene:
         """
         height, width = dimensions(size)
         n = whole_number("antialias", antialias)
-        nudges = ((np.indices((n, n)).reshape(2, -1).T + 0.5) / n - 0.5) / (
-            width,
-            height,
-        )
+        nudges = centres(n) / (width, height)  # a small picture within each pixel
 
         def colours(points: Array) -> Array:
             rays = (camera.rays(points + nudge, height / width) for nudge in nudges)
@@ -101,10 +98,8 @@ class Scene:
         for k, thing in enumerate(self.objects, 1):
             hits = np.flatnonzero(nearest == k)
             origins, directions, shares, pixels = (part[hits] for part in rays)
-            points, material = (
-                origins + distances[k, hits, None] * directions,
-                thing.material,
-            )
+            points = origins + distances[k, hits, None] * directions
+            material = thing.material
             normals, paints = thing.surface(points)
             inside = np.vecdot(normals, directions)[:, None] > 0
             normals = np.where(inside, -normals, normals)  # to face the ray
@@ -135,9 +130,8 @@ class Scene:
         brightness = np.minimum(1, self.ambient + lit * np.maximum(0, normals @ light))
         colours = (1 - material.mirror - material.glass) * paints * brightness[:, None]
         if material.shine:
-            colours += (lit * np.maximum(0, mirrored @ light) ** material.shine)[
-                :, None
-            ]
+            highlight = lit * np.maximum(0, mirrored @ light) ** material.shine
+            colours += highlight[:, None]
         return np.asarray(colours)
 
 

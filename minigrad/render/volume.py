@@ -19,9 +19,7 @@ class Rendered(NamedTuple):
     depth: Tensor  #: (...): the mean distance, with the background at the far end
     opacity: Tensor  #: (...): the share of the background that is hidden
     weights: Tensor  #: (..., S): each sample's share of the pixel
-    transmittance: (
-        Tensor  #: (..., S): the share of its light that gets past those before
-    )
+    transmittance: Tensor  #: (..., S): the share that gets past the samples in front
 
 
 def composite(

@@ -37,10 +37,8 @@ def draw_placement(
     for row, cells in enumerate(placement.cells):
         d.text(6, TOP + row * DOWN + HEIGHT / 2, f"row {row}", REFERENCE, 13, "start")
         for column, cell in enumerate(cells):
-            (middle, top), events = (
-                _port(row, column, 0),
-                [now[x] for x in cell if x in now],
-            )
+            middle, top = _port(row, column, 0)
+            events = [now[x] for x in cell if x in now]
             frame = middle - WIDTH / 2, top, WIDTH, HEIGHT
             if events:
                 d.box(*frame, SERIES[events[0].iteration % 4], 0.3, 0, radius=5)

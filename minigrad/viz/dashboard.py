@@ -37,10 +37,8 @@ def draw_session(
         curves = [(_positions(y), y.ravel()) for y in (target, prediction)]
         _chart(d, (45, 28, 310, 150), curves, [REFERENCE, FORWARD], "x", (-0.2, 1.2))
     else:
-        for left, title, picture in [
-            (8, "target", target),
-            (188, "prediction", prediction),
-        ]:
+        panels = [(8, "target", target), (188, "prediction", prediction)]
+        for left, title, picture in panels:
             d.text(left + 85, 14, title)
             d.image(left, 28, 170, 170, picture)
 
@@ -55,9 +53,8 @@ def draw_session(
         )
     if network:
         d.text(185, 216, "the network: purple is negative, green positive", size=14)
-        (_edges if network == "edges" else _images)(
-            d, (12, 230, 346, 162), session.weights()
-        )
+        draw = _edges if network == "edges" else _images
+        draw(d, (12, 230, 346, 162), session.weights())
     return d
 
 
@@ -86,9 +83,8 @@ def _chart(
     for level, value in [(top + 6, high), (top + height - 4, low)]:
         d.text(left - 4, level, f"{value:.2g}", REFERENCE, 13, "end")
     ends = f"{xs.min():.1g}", f"{xs.max():.1g}" if label == "x" else number(xs.max())
-    for k, (text, anchor) in enumerate(
-        [(ends[0], "start"), (label, "middle"), (ends[1], "end")]
-    ):
+    texts = [(ends[0], "start"), (label, "middle"), (ends[1], "end")]
+    for k, (text, anchor) in enumerate(texts):
         d.text(left + k * width / 2, top + height + 12, text, REFERENCE, 13, anchor)
 
 
@@ -102,17 +98,14 @@ def _edges(d: Drawing, frame: Frame, layers: list[Array]) -> None:
     sizes = [layers[0].shape[1] - 1, *map(len, layers)]
 
     def at(layer: int, unit: int) -> tuple[float, float]:
-        return left + width * layer / len(layers), top + height * (unit + 0.5) / sizes[
-            layer
-        ]
+        across, down = layer / len(layers), (unit + 0.5) / sizes[layer]
+        return left + width * across, top + height * down
 
     for k, weights in enumerate(layer[:, :-1] for layer in layers):
         for flat in np.argsort(abs(weights), axis=None)[-(MOST_EDGES // len(layers)) :]:
             to, start = divmod(int(flat), weights.shape[1])
-            colour = (
-                "#"
-                + (255 * _tints(weights[to, start])).astype(np.uint8).tobytes().hex()
-            )
+            levels = (255 * _tints(weights[to, start])).astype(np.uint8)
+            colour = "#" + levels.tobytes().hex()
             d.line([at(k, start), at(k + 1, to)], colour, 2 if max(sizes) < 9 else 0.8)
     for k, count in enumerate(sizes):
         radius = min(6, height / count / 2.5)

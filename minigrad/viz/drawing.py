@@ -101,9 +101,8 @@ class Drawing:
         angle, size = math.atan2(y1 - y0, x1 - x0), 6 + 2 * width
 
         def behind(turn: float, length: float) -> Point:
-            return x1 - length * math.cos(angle + turn), y1 - length * math.sin(
-                angle + turn
-            )
+            way = angle + turn
+            return x1 - length * math.cos(way), y1 - length * math.sin(way)
 
         self.line([*points[:-1], behind(0, 0.8 * size)], colour, width)
         head = [(x1, y1), behind(0.4, size), behind(-0.4, size)]

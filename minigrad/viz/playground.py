@@ -64,15 +64,8 @@ class Playground(widgets.VBox):  # type: ignore[misc]
                 self._board,
                 row("order", "batch_size", "lr", "steps_per_frame"),
                 widgets.HTML("<b>These start the training afresh</b>"),
-                row(
-                    "encoding",
-                    "activation",
-                    "depth",
-                    "width",
-                    "optimizer",
-                    "seed",
-                    "side",
-                ),
+                row("encoding", "activation", "depth", "width"),
+                row("optimizer", "seed", "side"),
                 widgets.HTML("<b>Display and files</b>"),
                 row("angle", "upsample", "network", "history", "numbers"),
                 row("upload", "path", "save"),
@@ -166,11 +159,8 @@ class Playground(widgets.VBox):  # type: ignore[misc]
 
     def _show(self) -> None:
         session, c = self.session, self.controls
-        settings, angle, network = (
-            session.settings,
-            c["angle"].value,
-            c["network"].value,
-        )
+        settings = session.settings
+        angle, network = c["angle"].value, c["network"].value
         c["train"].description = "Pause" if self._task else "Train"
         c["angle"].disabled = settings.task != "3D orbit"
         c["side"].disabled = settings.task in ("XOR", "sine")
@@ -216,9 +206,8 @@ def _controls(session: Session) -> dict[str, Any]:
 
     controls = {}
     for name, value in vars(session.settings).items():
-        look = common(LABELS.get(name, name.replace("_", " ").capitalize())) | {
-            "value": value
-        }
+        label = LABELS.get(name, name.replace("_", " ").capitalize())
+        look = common(label) | {"value": value}
         if name in CHOICES:
             controls[name] = widgets.Dropdown(options=CHOICES[name], **look)
         elif name == "lr":

@@ -1,7 +1,7 @@
 import logging
 from types import SimpleNamespace
 
-from _ext import local_scripts
+import local_scripts
 
 
 def test_without_npm_the_build_goes_on_and_says_so(tmp_path, monkeypatch, caplog):

@@ -1,5 +1,6 @@
 """What nbval does not look at: alt text, stray outputs and switched-off checks."""
 
+import ast
 import re
 from pathlib import Path
 
@@ -30,3 +31,24 @@ def test_notebook(path):
                 assert cell.metadata["mystnb"]["image"]["alt"]
             if WIDGET in kinds:
                 assert kinds[WIDGET]["model_id"] in stored, "run `make refresh`"
+
+
+def names(source, context):
+    """The names that a cell binds (ast.Store) or reads (ast.Load)."""
+    nodes = list(ast.walk(ast.parse(source)))
+    found = {n.id for n in nodes if isinstance(n, ast.Name) and type(n.ctx) is context}
+    if context is ast.Store:
+        found |= {n.name for n in nodes if isinstance(n, ast.FunctionDef)}
+        found |= {n.arg for n in nodes if isinstance(n, ast.arg)}
+    return found
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_visible_code_uses_nothing_that_only_folded_code_defines(path):
+    shown, folded = set(), set()
+    for cell in nbformat.read(path, 4).cells:
+        if cell.cell_type == "code" and "hide-input" in cell.metadata.get("tags", []):
+            folded |= names(cell.source, ast.Store)
+        elif cell.cell_type == "code":
+            shown |= names(cell.source, ast.Store)
+            assert not names(cell.source, ast.Load) & folded - shown

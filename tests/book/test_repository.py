@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from _ext.repository import repository
+from repository import repository
 
 
 @pytest.mark.parametrize(

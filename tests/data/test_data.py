@@ -38,7 +38,7 @@ def test_no_examples_make_no_batches(order):
     ("args", "message"),
     [
         ((X[:3],), r"\(7,\).*\(3,\)"),
-        ((X, 0), "positive"),
+        ((X, 0), "whole number"),
         ((X, 2, "random"), "shuffle"),
     ],
 )

@@ -9,6 +9,8 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
+from tests.site import watching
+
 
 @pytest.fixture
 def lab(tmp_path):
@@ -46,14 +48,13 @@ def test_training_xor_and_running_the_cell_again(browser, lab):
     page.goto(lab)
     expect.set_options(timeout=60_000)
     expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
-    status = page.locator(".jp-OutputArea [role=status]")
+    status = watching.status(page)
 
     def run(cell):
         page.locator(".jp-Cell .cm-content").nth(cell).press("Control+Enter")
 
     run(1)
-    page.get_by_role("button", name="Train", exact=True).click()
-    expect(status).to_contain_text(re.compile(r"loss \S+e-"))
+    watching.train_xor(page)
     page.get_by_label("Task").select_option("3D orbit")  # while it trains
     expect(status).to_contain_text(re.compile(r"PSNR 2\d\.\d dB"))
     run(0)

@@ -1,9 +1,6 @@
 """The built site in Chromium, served under a sub-path with all other hosts blocked."""
 
-import functools
 import re
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -18,16 +15,8 @@ PAGES = sorted(
     path.relative_to(ROOT).with_suffix(".html").as_posix()
     for pattern in ("*.ipynb", "*.md", "solutions/*.md")
     for path in (ROOT / "book").glob(pattern)
+    if path.stem != "playground"  # it needs a kernel, so it has no page
 )
-
-
-@pytest.fixture(scope="module")
-def site():
-    handler = functools.partial(SimpleHTTPRequestHandler, directory=ROOT / "_build")
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/html/"
-        server.shutdown()
 
 
 @pytest.fixture
@@ -100,7 +89,7 @@ def test_links_lead_somewhere_and_the_page_is_light(name):
     file = ROOT / "_build" / "html" / name
     text, weight = file.read_text("utf-8"), file.stat().st_size
     for tag, link in re.findall(r'<(a|img)\b[^>]*? (?:href|src)="([^":]*)"', text):
-        path, _, anchor = unquote(link).partition("#")
+        path, _, anchor = unquote(link).split("?")[0].partition("#")
         target = file.parent / path if path else file
         assert target.is_file(), link
         assert not anchor or f'id="{anchor}"' in target.read_text("utf-8"), link

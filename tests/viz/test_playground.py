@@ -10,7 +10,6 @@ from datetime import datetime
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import minigrad as mg
 from minigrad import render, viz
@@ -86,17 +85,28 @@ def test_a_view_changes_only_what_is_shown(name):
 
 @pytest.mark.parametrize("encoding", CHOICES["encoding"])
 @pytest.mark.parametrize("task", CHOICES["task"])
-def test_each_task_learns_and_can_be_saved(task, encoding, tmp_path):
+def test_each_task_learns(task, encoding):
     playground = viz.Playground()
     controls, session = playground.controls, playground.session
+    if task == "your image":
+        import PIL  # noqa: F401  (to read the photograph)
     choices = {"task": task, "side": 12, "encoding": encoding, "numbers": True}
-    for name, value in (choices | {"path": str(tmp_path / "f")}).items():
+    for name, value in choices.items():
         controls[name].value = value
     assert controls["depth"].value == session.settings.depth
     before = session.loss
     trained(playground, 60)
     assert session.loss < 0.8 * before
     assert (session.held_out_psnr is None) == (task == "XOR")
+
+
+@pytest.mark.parametrize("encoding", CHOICES["encoding"])
+@pytest.mark.parametrize("task", CHOICES["task"])
+def test_each_task_can_be_saved(task, encoding, tmp_path):
+    playground = viz.Playground(task=task, side=12, encoding=encoding)
+    controls, session = playground.controls, playground.session
+    trained(playground, 2)
+    controls["path"].value = str(tmp_path / "f")
     controls["save"].click()
     x = session.task.x
     assert render.load_field(tmp_path / "f")(x).tolist() == session.field(x).tolist()
@@ -121,6 +131,8 @@ def test_reset_repeats_the_run_and_the_users_random_stream_is_untouched():
 
 
 def test_an_upload_is_shown_and_a_bad_one_loses_nothing():
+    from PIL import Image
+
     playground, file = viz.Playground(), io.BytesIO()
     pixels = np.random.default_rng(0).integers(0, 256, (5, 9, 3), np.uint8)
     Image.fromarray(pixels).save(file, "PNG")

@@ -2,7 +2,6 @@ import base64
 import sys
 from xml.etree import ElementTree
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
@@ -70,6 +69,8 @@ def test_source_is_the_code_that_runs():
 
 
 def test_a_flipbook_holds_a_frame_for_each_choice():
+    import matplotlib.pyplot as plt
+
     def draw(letter, n):
         return (
             viz.Drawing(9, 9, "box") if n else plt.figure(figsize=(1, 1))
@@ -90,6 +91,7 @@ def test_too_many_frames_are_refused_before_drawing():
 
 def test_a_missing_extra_names_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    monkeypatch.setattr(sys, "platform", "linux")
     with pytest.raises(ModuleNotFoundError, match=r'pip install "\.\[viz\]"'):
         viz.draw_graph(mg.Tensor(1.0))
 

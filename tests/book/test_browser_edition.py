@@ -1,0 +1,37 @@
+"""The chapters as JupyterLite gets them, run here without what a browser lacks."""
+
+import json
+from pathlib import Path
+
+import nbformat
+import pytest
+from lite.notebooks import NEEDS, for_browser
+from nbclient import NotebookClient
+
+BOOK = Path(__file__).parents[2] / "book"
+NOTEBOOKS = {p.stem: json.loads(p.read_text("utf-8")) for p in BOOK.glob("*.ipynb")}
+
+
+def left_out(notebook):
+    cells = notebook["cells"]
+    return [c for c in cells if NEEDS.keys() & c["metadata"].get("tags", [])]
+
+
+@pytest.mark.parametrize("name", sorted(NOTEBOOKS))
+def test_no_cell_that_is_kept_names_a_missing_library(name):
+    cells = for_browser(NOTEBOOKS[name])["cells"]
+    code = "".join("".join(c["source"]) for c in cells if c["cell_type"] == "code")
+    assert not [word for word in ("numba", "draw_graph", "draw_nodes") if word in code]
+
+
+@pytest.mark.parametrize("name", sorted(k for k in NOTEBOOKS if left_out(NOTEBOOKS[k])))
+def test_a_chapter_says_what_it_leaves_out_and_goes_on(name):
+    notebook = nbformat.reads(json.dumps(for_browser(NOTEBOOKS[name])), 4)
+    notices = [cell for cell in notebook.cells if "This cell needs" in cell.source]
+    assert len(notices) == len(left_out(NOTEBOOKS[name]))
+
+    block = "import sys; sys.modules.update(numba=None, pygraphviz=None)"
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(block))
+    place = {"metadata": {"path": BOOK}}
+    NotebookClient(notebook, kernel_name="python3", resources=place).execute()
+    assert all(c.execution_count for c in notebook.cells if c.cell_type == "code")

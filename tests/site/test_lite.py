@@ -1,0 +1,57 @@
+"""JupyterLite, reached from the book's own links, on plain hosting and offline."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.site.watching import PATIENCE, status, train_xor
+
+
+def follow(offline, address, link):
+    page = offline.new_page()
+    page.goto(address)
+    page.get_by_role("link", name=link).click()
+    expect(page.get_by_text("Python (Pyodide) | Idle")).to_be_visible(timeout=PATIENCE)
+    assert not page.evaluate("crossOriginIsolated")
+    return page
+
+
+def test_the_playground_learns_xor(offline, site):
+    page = follow(offline, site + "book/intro.html", "Open the playground")
+    page.locator(".jp-CodeCell .cm-content").press("Control+Enter")
+    train_xor(page)
+
+    page.get_by_label("Task").select_option("3D orbit")  # while it trains
+    expect(status(page)).to_contain_text(re.compile(r"PSNR 2\d\.\d"), timeout=PATIENCE)
+
+    # These two libraries come from Pyodide's CDN, which is blocked here.
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(status(page)).to_contain_text("needs safetensors. It is not available")
+    page.get_by_label("Task").select_option("your image")
+    expect(status(page)).to_contain_text("needs PIL. It is not available")
+    expect(page.get_by_label("Task")).to_have_value("3D orbit")
+    expect(page.get_by_role("button", name="Pause", exact=True)).to_be_visible()
+
+
+def test_a_chapter_opens_with_its_notices_and_finds_its_exercises(offline, site):
+    page = follow(offline, site + "book/01_autograd.html", "Run this chapter")
+    first = page.locator(".jp-CodeCell .cm-content").first
+    first.fill(
+        "from minigrad import viz\n"
+        "from exercises import check\n"
+        "check('1.3', 0.01)\n"
+        "def draw(word):\n"
+        "    return viz.Drawing(50, 50, word), word * 2\n"
+        "viz.Flipbook(draw, viz.Menu('Word', ['ab', 'cd']))"
+    )
+    first.press("Control+Enter")
+    output = page.locator(".jp-OutputArea").first
+    expect(output).to_contain_text("Exercise 1.3: correct", timeout=PATIENCE)
+    output.get_by_label("Word", exact=True).select_option(label="cd")
+    expect(output).to_contain_text("cdcd")
+
+    page.get_by_text("First try: nudge it").last.scroll_into_view_if_needed()
+    notice = page.locator(".jp-RenderedMarkdown", has_text="This cell needs Graphviz")
+    notice.first.scroll_into_view_if_needed()
+    expect(notice.first.locator("img")).to_have_js_property("complete", True)
+    assert notice.first.locator("img").evaluate("image => image.naturalWidth") > 100
