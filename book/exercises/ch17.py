@@ -48,5 +48,6 @@ def own_scene(my_scene: Any) -> None:
         require(
             colour[channel] > 1.5 * np.delete(colour, channel).max(),
             f"From {degrees}° the middle is {colour.round(2).tolist()}, which is not "
-            f"{name}. The middle ray slopes down, and is at y = -25 when z = ±100.",
+            f"{name}: that channel must be 1.5 times each of the others. If the ray "
+            "missed, note that it slopes down, and is at y = -25 when z = ±100.",
         )

@@ -12,9 +12,8 @@ def sphere_on_floor() -> Scene:
 
 def marbles() -> Scene:
     """Gold, glass and coloured spheres on a chequered floor, for `orbit`."""
-    floor = Floor(
-        -110, Material((0.95, 0.9, 0.8), mirror=0.15), (0.2, 0.35, 0.5), 80, 400
-    )
+    cream = Material((0.95, 0.9, 0.8), mirror=0.15)
+    floor = Floor(-110, cream, chequer=(0.2, 0.35, 0.5), square=80, extent=400)
     balls = [
         Sphere((0, -50, 0), 60, Material((1, 0.72, 0.3), shine=80, mirror=0.7)),
         Sphere((-100, -70, -20), 40, Material((0.9, 0.15, 0.15), shine=24, mirror=0.1)),
@@ -26,7 +25,8 @@ def marbles() -> Scene:
 
 def tabletop() -> Scene:
     """Three spheres on a chequered tile, within the cube from -1 to 1, for `dome`."""
-    tile = Floor(-0.4, Material((0.9, 0.85, 0.7)), (0.25, 0.3, 0.4), 0.45, 0.9)
+    sand = Material((0.9, 0.85, 0.7))
+    tile = Floor(-0.4, sand, chequer=(0.25, 0.3, 0.4), square=0.45, extent=0.9)
     balls = [
         Sphere((-0.35, 0.02, 0.25), 0.42, Material((0.9, 0.2, 0.15))),
         Sphere((0.48, -0.08, 0.2), 0.32, Material((0.15, 0.7, 0.35))),
