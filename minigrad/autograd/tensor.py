@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
+import sys
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from minigrad.autograd.graph import backpropagate, topological_order
+from minigrad.autograd.graph import backpropagate, release, topological_order
 from minigrad.autograd.methods import ArrayMethods
 from minigrad.autograd.mode import mode, switched
 
@@ -197,6 +198,9 @@ class Tensor(ArrayMethods):
             )
         self._rebind(matching(self, result, "An in-place update").data)
         return self
+
+    if sys.platform == "emscripten":  # in a browser
+        __del__ = release
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Copies and pickles go through the constructor, to get a counter of their own.

@@ -1,6 +1,7 @@
 """The training loop that all the fields share (chapter 16)."""
 
 import math
+import sys
 import warnings
 from collections.abc import Callable, Iterable
 
@@ -43,7 +44,10 @@ def train(
     )
     counter: Iterable[int] = range(1, steps + 1)
     if progress:
-        counter = require("tqdm.auto", "render").tqdm(counter, desc="fitting")
+        tqdm = require("tqdm.auto", "render").tqdm
+        if sys.platform == "emscripten":  # a browser cannot start its watching thread
+            tqdm.monitor_interval = 0
+        counter = tqdm(counter, desc="fitting")
 
     # A field with a forward pass of its own may choose its samples by their values.
     gradients = jit(backward) if type(field).forward is Field.forward else backward

@@ -47,10 +47,7 @@ class Playground(widgets.VBox):  # type: ignore[misc]
         self._board, self._status, self._numbers = (widgets.HTML() for _ in range(3))
         self._task: asyncio.Task[None] | None = None
         self._note, self._showing = "", False
-        try:
-            self._loop: asyncio.AbstractEventLoop | None = asyncio.get_running_loop()
-        except RuntimeError:  # in a script
-            self._loop = None
+        self._loop = _running_loop()
         self._pause_the_other()
 
         def row(*names: str) -> Any:
@@ -80,13 +77,13 @@ class Playground(widgets.VBox):  # type: ignore[misc]
         self._show()
 
     def _hear(self, name: str, event: Any) -> None:
-        """A kernel may deliver events on another thread, so queue them for the loop."""
+        """A kernel may deliver events on another thread. Queue those for our loop."""
         if self._showing:
             return
         act = partial(
             self._act, name, event["new"] if isinstance(event, dict) else None
         )
-        if self._loop and self._loop.is_running():
+        if self._loop and self._loop.is_running() and self._loop is not _running_loop():
             self._loop.call_soon_threadsafe(act)
         else:
             act()
@@ -198,6 +195,13 @@ class Playground(widgets.VBox):  # type: ignore[misc]
 
     def __repr__(self) -> str:
         return f"Playground(task={self.session.settings.task!r})"
+
+
+def _running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:  # in a script
+        return None
 
 
 def _controls(session: Session) -> dict[str, Any]:

@@ -40,6 +40,8 @@ def test_a_chapter_opens_with_its_notices_and_finds_its_exercises(offline, site)
         "from minigrad import viz\n"
         "from exercises import check\n"
         "check('1.3', 0.01)\n"
+        "import minigrad as mg\n"  # a worker's stack is smaller than a page's
+        "sum([mg.Tensor(1.0, requires_grad=True)] * 20_000).backward()\n"
         "def draw(word):\n"
         "    return viz.Drawing(50, 50, word), word * 2\n"
         "viz.Flipbook(draw, viz.Menu('Word', ['ab', 'cd']))"

@@ -6,6 +6,7 @@ import io
 import re
 import subprocess
 import sys
+import threading
 from datetime import datetime
 
 import numpy as np
@@ -153,35 +154,48 @@ async def frames(playground, count):
             await asyncio.sleep(0.001)
 
 
+def loops():
+    return sum("._train" in repr(task) for task in asyncio.all_tasks())
+
+
 def test_the_loop_trains_obeys_pauses_and_gives_way():
     async def story():
         first = viz.Playground(steps_per_frame=3)
-        first.controls["train"].click()
-        await frames(first, 3)
-        assert (first.session.steps, first.controls["train"].description) == (
-            6,
-            "Pause",
-        )
+        button = first.controls["train"]
+        button.click()
+        await frames(first, 2)
+        assert (first.session.steps, button.description, loops()) == (6, "Pause", 1)
         first.controls["steps_per_frame"].value = 100
-        await frames(first, 2)
+        await frames(first, 1)
         assert first.session.steps == 106
-        first.controls["train"].click()
+        button.click()
         await asyncio.sleep(0.2)
-        assert (first.session.steps, len(asyncio.all_tasks())) == (106, 1)
+        assert (first.session.steps, loops()) == (106, 0)
 
-        first.controls["train"].click()
-        await frames(first, 2)
+        button.click()
+        await frames(first, 1)
         second = viz.Playground()  # as when the cell is run again
         await asyncio.sleep(0.01)
-        assert (len(asyncio.all_tasks()), first.controls["train"].description) == (
-            1,
-            "Train",
-        )
+        assert (loops(), button.description) == (0, "Train")
         second.controls["train"].click()
-        await frames(second, 2)
+        await frames(second, 1)
         second.close()
         await asyncio.sleep(0.01)
-        assert len(asyncio.all_tasks()) == 1
+        assert loops() == 0
+
+    asyncio.run(story())
+
+
+def test_an_event_from_another_thread_waits_for_the_loop():
+    async def story():
+        playground = viz.Playground()
+        thread = threading.Thread(target=playground.controls["train"].click)
+        thread.start()
+        thread.join()
+        assert loops() == 0
+        await frames(playground, 2)
+        assert loops() == 1
+        playground.close()
 
     asyncio.run(story())
 
@@ -193,8 +207,8 @@ def test_controls_are_heard_in_the_middle_of_a_long_frame():
         while not playground.session.steps:
             await asyncio.sleep(0.001)
         playground.controls["train"].click()
-        await frames(playground, 1)
-        assert playground.session.steps < 1000
+        await asyncio.sleep(0.01)
+        assert (playground.session.steps < 1000, loops()) == (True, 0)
 
     asyncio.run(story())
 
@@ -203,7 +217,7 @@ def test_divergence_stops_the_loop_and_says_so():
     async def story():
         playground = viz.Playground(task="sine", optimizer="SGD", lr=1.0, width=64)
         playground.controls["train"].click()
-        await frames(playground, 3)
+        await frames(playground, 2)
         assert "It diverged" in playground._status.value
         assert playground.controls["train"].description == "Train"
         assert "nan" not in re.sub(r">[^<]*<|base64[^\"]*", "", playground._board.value)
