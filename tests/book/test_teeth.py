@@ -37,7 +37,7 @@ ROOT = Path(__file__).parents[2]
             "viz/playground.py",
             '"reset": session.reset',
             '"reset": lambda: 1 / 0',
-            "assert playground.frames",
+            "assert spare.frames",
             id="an exception in a widget's callback",
         ),
     ],

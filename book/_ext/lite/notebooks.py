@@ -11,6 +11,7 @@ NEEDS = {
     "needs-numba": "Numba, which a browser does not have",
     "needs-memory": "more memory than a browser's tab can count on",
 }
+UNSEEN = {"hide-input", "remove-input", "remove-cell"}  # on the page, so folded here
 WIDGET = "application/vnd.jupyter.widget-view+json"
 WIDGETS = "application/vnd.jupyter.widget-state+json"
 
@@ -25,8 +26,8 @@ def for_browser(notebook: dict[str, Any]) -> dict[str, Any]:
             cells.append(_shown(cell, needs[0], widgets))
         elif cell["cell_type"] != "code":
             cells.append(cell)
-        elif "remove-cell" not in tags:
-            folded = {"jupyter": {"source_hidden": "hide-input" in tags}}
+        else:
+            folded = {"jupyter": {"source_hidden": not UNSEEN.isdisjoint(tags)}}
             cells.append(cell | dict(metadata=folded, outputs=[], execution_count=None))
     kernel = {"name": "python", "display_name": "Python (Pyodide)"}
     return notebook | {"cells": cells, "metadata": {"kernelspec": kernel}}
@@ -37,7 +38,7 @@ def _shown(cell: dict[str, Any], need: str, widgets: dict[str, Any]) -> dict[str
         f"> **This cell needs {need}.** It is not run here, and the rest of the "
         "chapter works without it. Any results below it are from a computer."
     ]
-    if "hide-input" not in cell["metadata"]["tags"]:
+    if UNSEEN.isdisjoint(cell["metadata"]["tags"]):
         parts.append(f"```python\n{''.join(cell['source'])}\n```")
     alt = cell["metadata"].get("mystnb", {}).get("image", {}).get("alt", "")
     for output in cell["outputs"]:
