@@ -231,9 +231,7 @@ def _controls(session: Session) -> dict[str, Any]:
         "upsample": widgets.IntSlider(min=1, max=4, **common("Upsample")),
         "network": widgets.Dropdown(options=views, **common("Network")),
         "history": widgets.Checkbox(True, description="Weight history"),
-        "numbers": widgets.Checkbox(
-            False, description="Weights and predictions as text"
-        ),
+        "numbers": widgets.Checkbox(False, description="Show the numbers"),
         "upload": widgets.FileUpload(accept="image/*", description="Your image"),
         "path": widgets.Text("playground.safetensors", **common("File")),
         "save": widgets.Button(description="Save"),

@@ -39,7 +39,7 @@ def lab(tmp_path):
         pattern = r"(http://127.0.0.1:\d+/lab)(\?token=\w+)"
         found = next(m for line in server.stderr if (m := re.search(pattern, line)))
         yield f"{found[1]}/tree/play.ipynb{found[2]}"
-        server.terminate()
+        server.kill()  # asked politely, it may wait for ever on a thread of its own
 
 
 def test_training_xor_and_running_the_cell_again(browser, lab):
