@@ -29,13 +29,13 @@ Memories: TypeAlias = Mapping[Mop, LocalMemory]
 class Event(NamedTuple):
     """One instruction of one iteration, on the first chip."""
 
-    clock: int
-    row: int
-    column: int
+    clock: int  #: counted from the start of the launch
+    row: int  #: where the instruction was placed
+    column: int  #: from 0 to 3
     iteration: int  #: counted from 0 through both loops
-    instruction: Instruction
+    instruction: Instruction  #: as the kernel holds it
     high: float  #: the result, or the value stored: integers for ADD, or else floats
-    low: float
+    low: float  #: the same, for the other lane
 
 
 @dataclass
