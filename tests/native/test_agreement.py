@@ -98,6 +98,17 @@ def test_large_shapes_on_any_number_of_threads(name, dtype, monkeypatch):
     assert len(bits) == 1
 
 
+@pytest.mark.parametrize("dtype", ["f", "d"])
+def test_products_of_every_width(dtype):
+    def f(a, *bs):
+        return [(a @ b, b @ b.T) for b in bs]
+
+    rng = np.random.default_rng(0)
+    shapes = [(2, 9), *((9, columns) for columns in range(1, 34))]
+    arrays = [mg.Tensor(rng.normal(size=shape), dtype=dtype) for shape in shapes]
+    agree(mg.jit(f, backend="c"), f, *arrays)
+
+
 def test_exp_from_end_to_end():
     x = np.concatenate([np.linspace(-120, 100, 100_001), AWKWARD], dtype="f")
     with np.errstate(over="ignore"):

@@ -38,17 +38,19 @@ def tiled(
     if axes[rows].length < PANEL:
         rows = _best(axes, -2, lambda s: s[0] and not s[2])
     register, length = vector // dtype.itemsize, axes[lane].length
+    work = math.prod(axis.length for axis in axes)
+    split = loops.divisible(axes) if work >= 2**19 else None
+    repeatable = bool(axes[lane].strides[0]) and not adding and split != lane
     if axes[lane].strides[1]:  # a fills one too, so use each for several sums
         columns = _best(axes, -3, lambda s: s[0] and not s[1])
-        widths, across = _spans(length, register), _even(axes[columns].length, 5)
+        widths = _widths(length, register, repeatable)
+        across = _even(axes[columns].length, 5)
     else:
         columns = len(axes) - 3
-        widths, across = _spans(length, 2 * register, absorb=True), [(0, 1, 1)]
+        widths, across = _widths(length, 2 * register, repeatable), [(0, 1, 1)]
     each = across[0][2] * math.ceil(max(step for *_, step in widths) / register)
     down = _even(axes[rows].length, min(REGISTERS[vector] // each, 8))
 
-    work = math.prod(axis.length for axis in axes)
-    split = loops.divisible(axes) if work >= 2**19 else None
     first = {lane: widths[0], rows: down[0], columns: across[0]}
     steps = 1 if split is None else axes[split].length // first.get(split, (1,))[-1]
     parts, lines = max(min(steps, loops.MOST_PARTS), 1), []
@@ -105,18 +107,25 @@ def _best(axes: list[Axis], spare: int, suits: Any) -> int:
     return max(found, key=lambda k: axes[k].length, default=len(axes) + spare)
 
 
-def _spans(length: int, step: int, absorb: bool = False) -> list[Span]:
-    """Whole steps, and then what is left; which may `absorb` the last whole step."""
-    end = length - length % step
-    if absorb and 0 < length % step <= step // 2 and end:
-        end -= step
-    # C pads a vector of three to four, and would write one place too many.
-    last = [(end, end + 2, 2), (end + 2, length, 1)] if length - end == 3 else []
-    spans = [(0, end, step), *(last or [(end, length, length - end)])]
-    return [span for span in spans if span[0] < span[1]]
+def _widths(length: int, most: int, repeatable: bool) -> list[Span]:
+    """Steps that are powers of two. A vector of ten takes far longer than two of eight.
+
+    If doing an entry twice does no harm, the last step goes back over the one before.
+    """
+    spans, start = [], 0
+    while left := length - start:
+        step = min(most, 1 << left.bit_length() - 1)
+        if repeatable and step < left < 2 * step <= min(length, most):
+            step *= 2
+            start = length - step
+        spans.append((start, start := length - (length - start) % step, step))
+    return spans
 
 
 def _even(length: int, most: int) -> list[Span]:
     """Steps of at most `most`: equal ones, unless those would be much shorter."""
     step = max(n for n in range(1, most + 1) if length % n == 0)
-    return _spans(length, step if 2 * step > min(most, length) else most)
+    step = step if 2 * step > min(most, length) else most
+    end = length - length % step
+    spans = (0, end, step), (end, length, length - end)
+    return [span for span in spans if span[0] < span[1]]
