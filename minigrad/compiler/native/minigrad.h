@@ -80,27 +80,25 @@ static inline float quick_tanhf(float x) {
 }
 #define tanhf quick_tanhf
 
+static inline double fraction(double t) { return t - __builtin_rint(t); }
+
 /* An angle in turns, from -1/2 to 1/2. The pieces add up to 1 / (2 pi), and are so short
    that each product is exact. So whole turns drop out exactly, however large x is. */
 static inline double turns(float x) {
-  const double pieces[] = {0xa2f9836p-30, 0xe4e4415p-58, 0x29fc275p-86, 0x7d1f534p-114,
-                           0xddc0db6p-142, 0x295993cp-170, 0x439041fp-198};
-  double sum = 0;
-#pragma unroll
-  for (int k = 0; k < 7; k++) sum += x * pieces[k] - __builtin_rint(x * pieces[k]);
-  return sum - __builtin_rint(sum);
+  double first = fraction(x * 0xa2f9836p-30) + fraction(x * 0xe4e4415p-58);
+  double sum = first + fraction(x * 0x29fc275p-86) + fraction(x * 0x7d1f534p-114);
+  return fraction(sum + fraction(x * 0xddc0db6p-142) + x * 0x295993c439041fp-198);
 }
 
-static inline float sine_of_turns(double t) { /* from -1/4 to 1/4 */
-  double r = 6.283185307179586 * t, s = r * r;
-  double tail = 1 / 362880. + s * (-1 / 39916800. + s * (1 / 6227020800.));
-  return r * (1 + s * (-1 / 6. + s * (1 / 120. + s * (-1 / 5040. + s * tail))));
+static inline float sine_of_turns(float t) { /* from -1/4 to 1/4, by a fitted polynomial */
+  float s = t * t, tail = -76.7042908f + s * (42.0096736f + s * -14.3920711f);
+  return t * (6.28318531f + s * (-41.3417021f + s * (81.6052271f + s * tail)));
 }
 
 static inline float quick_sinf(float x) {
   double t = turns(x), mirrored = __builtin_copysign(0.5, t) - t;
   float y = sine_of_turns(fabs(t) > 0.25 ? mirrored : t);
-  return x == 0 ? x : y;
+  return fabsf(x) < 1e-4f ? x : y;
 }
 #define sinf quick_sinf
 #define cosf(x) sine_of_turns(0.25 - fabs(turns(x)))
