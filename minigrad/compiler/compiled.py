@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,9 @@ class Opaque(Function):
             "A gradient cannot go back through mg.jit. Take it inside: compile a "
             "function that calls backward, or write jit(grad(f)) for grad(jit(f))."
         )
+
+
+_OPAQUE = Opaque()
 
 
 def call_on(f: Callable[..., Tree], arguments: Tree, arrays: Iterator[Tensor]) -> Tree:
@@ -95,13 +99,14 @@ class Compiled:
     def fits(self, key: Hashable, given: list[Tensor]) -> bool:
         if key != self.key or [*map(self._known.get, given)] != self._aliases:
             return False
-        tensors = given + self.captured
-        grads = [kind_of(tensors[k].grad) for k in self._grads_read]
-        return grads == self._grad_kinds and self.guards.hold()
+        for k, kind in self._grads_read.items():
+            if kind_of((given + self.captured)[k].grad) != kind:
+                return False
+        return self.guards.hold()
 
     def why_not_alone(self) -> str | None:
         """What would go wrong if the program ran on and on, with no Python between."""
-        had = dict(zip(self._grads_read, self._grad_kinds, strict=True))
+        had = self._grads_read
         for k, part, cleared in self._written:
             if part == "grad" and k in had and cleared != (had[k] is None):
                 return "does not start by clearing its gradients"
@@ -111,8 +116,9 @@ class Compiled:
         """The present values of the program's inputs."""
         tensors = given + self.captured
         arrays = [tensors[k].array for k in self._read]
-        arrays += [tensors[k].grad.array for k in self._grads_used]  # type: ignore[union-attr]
-        return arrays + [read() for read in self._loads]
+        for k in self._grads_used:
+            arrays.append(tensors[k].grad.array)  # type: ignore[union-attr]
+        return [*arrays, *map(call, self._loads)]
 
     def __call__(self, given: list[Tensor]) -> Tree:
         tensors, results = given + self.captured, self.built[1](*self.inputs(given))
@@ -126,10 +132,10 @@ class Compiled:
         return self._returned(results[: len(self._tracked)], tensors)
 
     def _returned(self, arrays: list[Array], inputs: list[Tensor]) -> Tree:
-        outputs = [wrap(array) for array in arrays]
+        outputs = [*map(wrap, arrays)]
         for x, tracked in zip(outputs, self._tracked, strict=True):
             if tracked:
-                link(x, Opaque(), tuple(inputs))
+                link(x, _OPAQUE, tuple(inputs))
         if self._results is Tensor:
             return outputs[0]
         leaves = tree_leaves(self._results)
@@ -151,8 +157,7 @@ class Compiled:
         self._known = {x: k for k, x in enumerate(self.guards.kinds)}
         self._aliases = [*map(self._known.get, given)]
         self._read = [place[x] for x in recorder.outside]
-        self._grads_read = [place[x] for x in recorder.grads_read]
-        self._grad_kinds = list(recorder.grads_read.values())
+        self._grads_read = {place[x]: kind for x, kind in recorder.grads_read.items()}
         self._grads_used = [place[x] for x, had in recorder.grads_read.items() if had]
         self._written = [
             (place[x], part, part == "grad" and x.grad is None)

@@ -159,8 +159,7 @@ def _describe(tree: Tree, given: list[Tensor]) -> Hashable:
         return tree.shape, tree.dtype
     if isinstance(tree, Tensor):
         given.append(tree)
-        first = next(k for k, x in enumerate(given) if x is tree)  # it may come twice
-        return kind_of(tree), first
+        return kind_of(tree), [*map(id, given)].index(id(tree))  # it may come twice
     if isinstance(tree, list | tuple | dict):
         items = tree.values() if isinstance(tree, dict) else tree
         names = tuple(tree) if isinstance(tree, dict) else None

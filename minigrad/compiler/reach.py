@@ -131,19 +131,19 @@ class Reach:
         self._waiting += [(member, setting, label) for member in x]
 
     def _open_class(self, cls: type) -> None:
-        for base in cls.__mro__:
-            if _home(base.__module__) in _LIBRARIES:
-                continue
-            own, label = vars(base), base.__name__
-            self._outline(own.__len__, label, base, True)
-            for name in own:
-                # An op's forward is run afresh at each call, whatever it reads.
-                rerun = name == "forward" and issubclass(base, Function)
-                special = name.startswith("__") and callable(own[name])
-                wanted = name in self.mentioned or (special and name not in _UNUSED)
-                if wanted and not rerun:
-                    look = partial(own.get, name, MISSING)
-                    self._slot(look, f"{label}.{name}", base, True)
+        self._waiting += [(base, True, base.__name__) for base in cls.__bases__]
+        if _home(cls.__module__) in _LIBRARIES:
+            return
+        own, label = vars(cls), cls.__name__
+        self._outline(own.__len__, label, cls, True)
+        for name in own:
+            # An op's forward is run afresh at each call, whatever it reads.
+            rerun = name == "forward" and issubclass(cls, Function)
+            special = name.startswith("__") and callable(own[name])
+            wanted = name in self.mentioned or (special and name not in _UNUSED)
+            if wanted and not rerun:
+                look = partial(own.get, name, MISSING)
+                self._slot(look, f"{label}.{name}", cls, True)
 
     def _open_attributes(self, x: Any) -> None:
         own, kind = getattr(x, "__dict__", {}), type(x)

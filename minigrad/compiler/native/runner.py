@@ -1,33 +1,25 @@
 """The C back end: compile a Program, and run it on arrays (chapter 19)."""
 
 import ctypes
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import starmap
 from threading import Lock, local
-from typing import Any, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
 from minigrad.autograd.tensor import Array
 from minigrad.compiler import to_numpy
-from minigrad.compiler.native import toolchain
+from minigrad.compiler.native import team, toolchain
 from minigrad.compiler.native.layout import ALIGNMENT, Layout
-from minigrad.compiler.native.loops import MOST_PARTS
 from minigrad.compiler.native.plan import address
 from minigrad.compiler.native.to_c import lower, stretches, write
 from minigrad.compiler.program import Program
 
-# An area, and how to make an array in it; or None, and an array in the runner's own.
-Place: TypeAlias = tuple[int | None, Any]
+# An area, and how to make an array in it.
+Place: TypeAlias = tuple[int, Callable[..., Array]]
 
-_WORTH_A_THREAD = 2**21  # of `Job.work`. Less is done before a thread has woken.
-_CORES = os.cpu_count() or 1
 _SHARED_FROM = 2**24  # bytes. Programs that need more take turns with one block.
-_Team = ctypes.c_int * 2
-_helpers = ThreadPoolExecutor(MOST_PARTS - 1, "minigrad")
 _spare = local()  # each thread's shared block, while no program is using it
 
 
@@ -35,6 +27,15 @@ def build(program: Program) -> tuple[str, Callable[..., list[Array]]]:
     """The source, and a function from the program's inputs to its results."""
     runner = Runner(program)
     return runner.source, runner
+
+
+class Workspace(NamedTuple):
+    """Area 0, and the arrays in it through which values come and go."""
+
+    block: Array
+    inputs: list[Array]
+    results: list[Array]
+    fault: Array
 
 
 class Runner:
@@ -50,72 +51,81 @@ class Runner:
         layout = Layout(plan, inputs, results, large)
         self.source, self._program, self._busy = write(plan, layout), program, Lock()
         library = ctypes.CDLL(str(toolchain.binary(self.source, toolchain.NATIVE)))
-        self._sizes, own = layout.sizes, layout.sizes[0] < _SHARED_FROM
-        self._memory = _aligned(layout.sizes[0] * own)
-        self._table = (ctypes.c_void_p * len(layout.sizes))(address(self._memory))
-        self._supplied = range(own, len(layout.sizes))  # the areas, at each call
+        self._sizes = layout.sizes
+        self._table = (ctypes.c_void_p * len(layout.sizes))()
 
         def placed(x: Array) -> Place:
             area, offset = layout.find(x)
-            layout_of_x = {"offset": offset, "strides": x.strides}
-            view: Any = partial(cast(Any, np.ndarray), x.shape, x.dtype, **layout_of_x)
-            return (None, view(self._memory)) if own and not area else (area, view)
+            how = {"offset": offset, "strides": x.strides}
+            return area, partial(cast(Any, np.ndarray), x.shape, x.dtype, **how)
 
         self._constants = [(placed(c)[1], c) for c in plan.constants]
-        while own and self._constants:  # nothing else writes there, so once will do
-            np.copyto(*self._constants.pop())
         self._inputs, self._results = [*map(placed, inputs)], [*map(placed, results)]
-        self._fault = placed(plan.fault)
+        self._fault = placed(plan.fault)[1]
         self._actions: list[tuple[Any, list[Place] | None]] = []
         for k, (in_c, jobs) in enumerate(stretches(plan)):
             if in_c:
                 shared = sum(job.work for job in jobs if job.parts > 1)
-                action = partial(
-                    _with_team, library[f"run{k}"], shared >= _WORTH_A_THREAD
-                )
-                self._actions.append((action, None))
+                self._actions.append((team.sharing(library[f"run{k}"], shared), None))
             else:
                 self._actions += [(j.call, [*map(placed, j.arrays)]) for j in jobs]
+        small = self._sizes[0] < _SHARED_FROM
+        self._own = self._furnished(_block(self._sizes[0])) if small else None
 
     def __call__(self, *arrays: Array) -> list[Array]:
         with self._busy:
-            if 0 not in self._supplied:
-                return self._run({}, arrays)
-            block = vars(_spare).pop("block", self._memory)
+            if self._own:
+                return self._run(self._own, arrays)
+            block = vars(_spare).pop("block", ())
             if len(block) < self._sizes[0]:
-                block = _aligned(self._sizes[0])
-            for view, values in self._constants:
-                view(block)[...] = values
-            results = self._run({0: block}, arrays)
+                del block
+                block = _block(self._sizes[0])
+            results = self._run(self._furnished(block), arrays)
             _spare.block = block
             return results
 
-    def _run(self, areas: dict[int, Array], arrays: tuple[Array, ...]) -> list[Array]:
-        def at(area: int | None, view: Any) -> Any:
-            return view if area is None else view(areas[area])
+    def _furnished(self, block: Array) -> Workspace:
+        self._table[0] = address(block)
+        for view, values in self._constants:
+            view(block)[...] = values
+        inputs, results = (
+            [view(block) for area, view in places if not area]
+            for places in (self._inputs, self._results)
+        )
+        return Workspace(block, inputs, results, self._fault(block))
 
-        for (k, view), array in zip(self._inputs, arrays, strict=True):
-            if k:
-                areas[k] = np.require(array, requirements=["C", "A"])
-            else:
-                (view if k is None else at(k, view))[...] = array
-        for k in self._supplied:
-            if k not in areas:
-                areas[k] = _aligned(self._sizes[k])
-            self._table[k] = address(areas[k])
-        fault = at(*self._fault)
+    def _run(self, space: Workspace, arrays: tuple[Array, ...]) -> list[Array]:
+        areas, small = {0: space.block}, arrays
+        if len(self._sizes) > 1:
+            small = self._supply(areas, arrays)
+        for place, array in zip(space.inputs, small, strict=True):
+            place[...] = array
         for action, places in self._actions:
             if places:
-                action(*starmap(at, places))
+                action(*[view(areas[k]) for k, view in places])
                 continue
             action(self._table)
-            if fault:  # NumPy will meet the same index, and say what is wrong
-                fault[...] = 0
+            if space.fault:  # NumPy will meet the same index, and say what is wrong
+                space.fault[...] = 0
                 return to_numpy.build(self._program)[1](*arrays)
-        return [
-            at(k, view) if k else (view if k is None else at(k, view)).copy("K")
-            for k, view in self._results
-        ]
+        copies = map(np.ndarray.__copy__, space.results)
+        if len(areas) == 1:
+            return [*copies]
+        return [view(areas[k]) if k else next(copies) for k, view in self._results]
+
+    def _supply(
+        self, areas: dict[int, Array], arrays: tuple[Array, ...]
+    ) -> tuple[Array, ...]:
+        """Give each large input and result its area. Return the small inputs."""
+        pairs = [*zip(self._inputs, arrays, strict=True)]
+        for (k, _), x in pairs:
+            if k:
+                areas[k] = x if x.flags.c_contiguous and x.flags.aligned else x.copy()
+        for k in range(1, len(self._sizes)):
+            if k not in areas:
+                areas[k] = _block(self._sizes[k])
+            self._table[k] = address(areas[k])
+        return tuple([x for (k, _), x in pairs if not k])
 
 
 def make_room() -> None:
@@ -123,17 +133,6 @@ def make_room() -> None:
     vars(_spare).clear()
 
 
-def _aligned(size: int) -> Array:
+def _block(size: int) -> Array:
     spare = np.empty(size + ALIGNMENT, np.uint8)
     return spare[-address(spare) % ALIGNMENT :]
-
-
-def _with_team(stretch: Callable[..., None], with_helpers: bool, table: Any) -> None:
-    """Helpers join in if they wake in time. One that is late finds nothing to do."""
-    team = _Team()
-    if with_helpers:
-        limit = os.environ.get("OMP_NUM_THREADS", "")
-        threads = int(limit) if limit.isdigit() else _CORES
-        for _ in range(min(threads, MOST_PARTS) - 1):
-            _helpers.submit(stretch, table, team)
-    stretch(table, team)
