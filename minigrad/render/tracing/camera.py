@@ -3,6 +3,7 @@
 y is up. Looking along z, x runs to the right, so the axes are left-handed.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -55,12 +56,17 @@ class Camera:
         on_screen = self.lens.pinhole(
             np.multiply(points, (1, aspect)), self.fov_degrees
         )
-        directions = through(self.axes, on_screen, self.fov_degrees)
+        directions = through(self.axes, on_screen, self.fov_degrees).copy()  # as rows
         return np.broadcast_to(self.position, directions.shape), directions
 
 
+def dot(a: ArrayLike, b: ArrayLike) -> Array:
+    """Along the last axis. It is quickest if that lies slowest in memory."""
+    return np.asarray(np.einsum("...i,...i", a, b))
+
+
 def unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.sqrt(np.vecdot(vectors, vectors))[..., None])
+    return np.asarray(vectors / np.sqrt(dot(vectors, vectors))[..., None])
 
 
 def frame(forward: Array, up: Array) -> Array:
@@ -71,30 +77,35 @@ def frame(forward: Array, up: Array) -> Array:
 
 def through(axes: Array, points: Array, fov_degrees: float) -> Array:
     """Directions through `points` on a screen that stands one unit in front."""
-    right, up, forward = np.moveaxis(axes, -2, 0)
     screen_width = 2 * np.tan(np.radians(fov_degrees) / 2)
-    x, y = screen_width * np.moveaxis(points, -1, 0)[..., None]
-    return unit(forward + x * right - y * up)
+    x, y = (screen_width * points[..., k] for k in (0, 1))
+    parts = [forward + x * right - y * up for right, up, forward in axes.T]
+    return unit(np.moveaxis(np.stack(parts), 0, -1))
 
 
-def _on_orbit(degrees: ArrayLike) -> tuple[Array, Array]:
-    angle = np.radians(degrees)
-    around = np.stack([np.sin(angle), 0 * angle, -np.cos(angle)], -1)
-    drop = ORBIT_RADIUS * np.tan(np.radians(ORBIT_TILT))
-    target = np.array([0, ORBIT_HEIGHT - drop, 0])
-    return ORBIT_RADIUS * around + (0, ORBIT_HEIGHT, 0), target
+def _turned(degrees: ArrayLike, *vectors: Array) -> Iterator[Array]:
+    """Each of `vectors` (..., 3), turned about the y axis by `degrees` (...)."""
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    for x, y, z in (np.moveaxis(each, -1, 0) for each in vectors):
+        parts = np.broadcast_arrays(x * cos - z * sin, y, x * sin + z * cos)
+        yield np.moveaxis(np.stack(parts), 0, -1)
 
 
 def orbit(degrees: float) -> Camera:
     """A camera 200 units from the y axis, facing it and tilted 15° down."""
-    return Camera(*_on_orbit(degrees))
+    drop = ORBIT_RADIUS * np.tan(np.radians(ORBIT_TILT))
+    (position,) = _turned(degrees, np.array([0, ORBIT_HEIGHT, -ORBIT_RADIUS]))
+    return Camera(position, (0, ORBIT_HEIGHT - drop, 0))
+
+
+_START = orbit(0)
 
 
 def orbit_rays(points: Array, degrees: ArrayLike) -> tuple[Array, Array]:
     """The rays of `orbit(degrees)`, where each point may have an angle of its own."""
-    position, target = _on_orbit(degrees)
-    directions = through(frame(target - position, np.array([0, 1, 0])), points, 90)
-    return np.broadcast_to(position, directions.shape), directions
+    ahead = through(_START.axes, points, _START.fov_degrees)
+    origins, directions = _turned(degrees, np.asarray(_START.position), ahead)
+    return np.broadcast_to(origins, directions.shape), directions
 
 
 def dome(

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from minigrad.autograd.tensor import Array
 from minigrad.render.checks import triple
 from minigrad.render.pixels import Size, centres, dimensions, paint
-from minigrad.render.tracing.camera import Camera, unit
+from minigrad.render.tracing.camera import Camera, dot, unit
 from minigrad.render.tracing.solids import Floor, Sphere
 from minigrad.support.arguments import whole_number
 
@@ -18,10 +18,15 @@ FAINTEST = 0.01  # a ray whose red, green and blue shares add up to less is drop
 
 
 class Rays(NamedTuple):
+    """A row for each. The columns lie whole in memory, so NumPy's loops are long."""
+
     origins: Array
     directions: Array
     shares: Array  # how much of each colour that it sees reaches the eye
     pixels: Array
+
+    def only(self, rows: Array) -> "Rays":
+        return Rays(*(part.T.take(rows, -1).T for part in self))
 
 
 @dataclass(frozen=True)
@@ -73,16 +78,17 @@ class Scene:
         starts, ways = np.broadcast_arrays(np.asarray(origins, float), directions)
         if starts.shape[-1:] != (3,):
             raise ValueError(f"Rays have shape (..., 3), not {starts.shape}.")
-        total = np.zeros((starts.size // 3, 3))
-        origins, directions = starts.reshape(-1, 3), unit(ways.reshape(-1, 3))
-        rays = Rays(origins, directions, total + 1, np.arange(len(total)))
+        total = np.zeros((starts.size // 3, 3), order="F")
+        origins, directions = (
+            np.asfortranarray(x.reshape(-1, 3)) for x in (starts, ways)
+        )
+        rays = Rays(origins, unit(directions), total + 1, np.arange(len(total)))
         for _ in range(self.bounces + 1):
             if not (onward := list(self._bounce(rays, total))):
                 break
             rays = Rays(*map(np.concatenate, zip(*onward, strict=True)))
-            bright = rays.shares.sum(1) > FAINTEST
-            rays = Rays(*(part[bright] for part in rays))
-        return total.reshape(starts.shape)
+            rays = rays.only(np.flatnonzero(rays.shares.sum(1) > FAINTEST))
+        return np.ascontiguousarray(total).reshape(starts.shape)
 
     def _distances(self, origins: Array, directions: Array) -> Array:
         """A row for the background, infinitely far, and one for each object."""
@@ -93,15 +99,15 @@ class Scene:
         """Add what `rays` see directly to `total`, and yield the rays that go on."""
         distances = self._distances(rays.origins, rays.directions)
         nearest = distances.argmin(0)
-        seen = np.empty(rays.shares.shape)
+        seen = np.empty_like(rays.shares)
         seen[:] = self.background
         for k, thing in enumerate(self.objects, 1):
             hits = np.flatnonzero(nearest == k)
-            origins, directions, shares, pixels = (part[hits] for part in rays)
-            points = origins + distances[k, hits, None] * directions
+            origins, directions, shares, pixels = rays.only(hits)
+            points = origins + distances[k].take(hits)[:, None] * directions
             material = thing.material
             normals, paints = thing.surface(points)
-            inside = np.vecdot(normals, directions)[:, None] > 0
+            inside = dot(normals, directions)[:, None] > 0
             normals = np.where(inside, -normals, normals)  # to face the ray
             mirrored = reflect(directions, normals)
             seen[hits] = self._shade(thing, points, normals, paints, mirrored)
@@ -136,13 +142,13 @@ class Scene:
 
 
 def reflect(directions: Array, normals: Array) -> Array:
-    across = np.vecdot(directions, normals)[:, None] * normals
+    across = dot(directions, normals)[:, None] * normals
     return np.asarray(directions - 2 * across)
 
 
 def refract(directions: Array, normals: Array, ratio: Array) -> Array:
     """Snell's law: the part along the surface is scaled. If too long, reflect."""
-    along = ratio * (directions - np.vecdot(directions, normals)[:, None] * normals)
-    rest = 1 - np.vecdot(along, along)[:, None]
+    along = ratio * (directions - dot(directions, normals)[:, None] * normals)
+    rest = 1 - dot(along, along)[:, None]
     bent = along - np.sqrt(np.maximum(rest, 0)) * normals
     return np.where(rest >= 0, bent, reflect(directions, normals))

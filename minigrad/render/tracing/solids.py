@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from minigrad.autograd.tensor import Array
 from minigrad.render.checks import positive, triple
+from minigrad.render.tracing.camera import dot
 
 NEAREST = 1e-6  # of an object's size: a ray must not hit the spot that it starts from
 
@@ -58,8 +59,8 @@ class Sphere:
     def distance(self, origins: Array, directions: Array) -> Array:
         """How far each ray goes before it hits, or infinity."""
         to_centre = np.subtract(self.centre, origins)
-        closest = np.vecdot(to_centre, directions)
-        room = self.radius**2 - np.vecdot(to_centre, to_centre) + closest**2
+        closest = dot(to_centre, directions)
+        room = self.radius**2 - dot(to_centre, to_centre) + closest**2
         half, least = np.sqrt(np.maximum(room, 0)), NEAREST * self.radius
         t = np.where(closest - half > least, closest - half, closest + half)
         return np.where((room > 0) & (t > least), t, np.inf)
