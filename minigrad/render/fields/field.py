@@ -1,9 +1,9 @@
 """Networks that stand for pictures and orbits; their files (chapters 16 and 17)."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,7 @@ from minigrad.render.fields.samplers import at_angle, checked_span
 from minigrad.render.pixels import Size, dimensions, paint
 
 FIELD_VERSION = 2  # the newest that can be read
+Run: TypeAlias = Callable[..., Any]  # `run(f, *args)` calls f, and may compile it
 _KINDS: dict[str, type["Field"]] = {}
 
 
@@ -43,7 +44,7 @@ class Field(nn.Module):
         y: Tensor = self.network(x)
         return y
 
-    def prepare(self, x: Array) -> tuple[Any, ...] | None:
+    def prepare(self, x: Array, run: Run) -> tuple[Any, ...] | None:
         # What `predict` needs for the batch `x`, in few shapes; None if it cannot be
         # compiled. A forward pass of the reader's own may look at its values.
         return (x,) if type(self).forward is Field.forward else None

@@ -149,24 +149,38 @@ def _corners_in_c(plan: Plan, step: Any, cells: Array) -> Array:
 
 
 def _blend_in_c(
-    plan: Plan, step: Any, x: Array, places: Array, weights: Array
+    plan: Plan, step: Any, table: Array, places: Array, weights: Array
 ) -> Array:
-    """Blend and Spread. One look at a place and its weight serves all the features."""
-    out, spreads = plan.fill(plan.new(*step.kind), 0), isinstance(step.op, Spread)
-    table, values = (out, x) if spreads else (x, out)
+    """One look at a place and its weight serves all the features."""
+    out = plan.fill(plan.new(*step.kind), 0)
     row, column = (stride // table.itemsize for stride in table.strides)
     lines = [f"long at = {column} * within({{2}}, {table.shape[1]}, &{{4}});"]
     for k in range(len(table)):
-        entry = f"(&{{{int(not spreads)}}})[at + {k * row}]"
-        value = f"(&{{{int(spreads)}}})[{k * values.strides[0] // values.itemsize}]"
-        total, term = (entry, value) if spreads else (value, entry)
-        lines.append(f"{total} += {term} * {{3}};")
-    pair = (table[0, :1], values[0])[:: 1 if spreads else -1]
-    plan.loop("\n".join(lines), *pair, places, weights, plan.fault)
+        lines.append(
+            f"(&{{0}})[{k * out.shape[1]}] += (&{{1}})[at + {k * row}] * {{3}};"
+        )
+    plan.loop("\n".join(lines), out[0], table[0, :1], places, weights, plan.fault)
+    return out
+
+
+def _spread_in_c(
+    plan: Plan, step: Any, values: Array, places: Array, weights: Array
+) -> Array:
+    """A thread takes a feature, and does a point's corners together.
+
+    The next point often has the same corners, and would have to wait for each sum.
+    """
+    out, count = plan.fill(plan.new(*step.kind), 0), len(places)
+    rows = plan.copy(plan.new(values.shape, values.dtype), values)
+    lines = [
+        f"(&{{0}})[within({{{k}}}, {step.op.size}, &{{2}})] += {{1}} * {{{count + k}}};"
+        for k in range(3, 3 + count)
+    ]
+    plan.loop("\n".join(lines), out[:, :1], rows, plan.fault, *places, *weights)
     return out
 
 
 FORMULAS[Cell] = (
     "{0} < {op.resolution} ? larger(floor{f}({0}), 0) : {op.resolution} - 1"
 )
-RULES.update({Corners: _corners_in_c, Blend: _blend_in_c, Spread: _blend_in_c})
+RULES.update({Corners: _corners_in_c, Blend: _blend_in_c, Spread: _spread_in_c})

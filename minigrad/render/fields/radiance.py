@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,13 @@ from minigrad.autograd.tensor import Array, Tensor, as_tensor
 from minigrad.ops.indexing import ARRAY, Scatter
 from minigrad.ops.random import stream
 from minigrad.render.checks import triple
-from minigrad.render.fields.field import Field
+from minigrad.render.fields.field import Field, Run
 from minigrad.render.fields.grids import Cell, Corners
 from minigrad.render.fields.network import Network
 from minigrad.render.fields.volume import (
     Rendered,
     composite,
     reached,
-    stratified,
     through_box,
 )
 from minigrad.render.pixels import Size, dimensions, paint
@@ -64,7 +64,7 @@ class RadianceField(Field):
     def query(self, points: ArrayLike) -> tuple[Tensor, Tensor]:
         """The density (...) and the colour (..., 3) at `points` (..., 3) in the box."""
         low, high = self.bounds
-        return self._at((np.asarray(points) - (low + high) / 2) / (high - low))
+        return self._at(np.subtract(points, (low + high) / 2) / (high - low))
 
     def _at(self, places: Any) -> tuple[Tensor, Tensor]:
         """The same, with the box running from -0.5 to 0.5."""
@@ -75,29 +75,20 @@ class RadianceField(Field):
 
     def look(self, origins: Array, directions: Array, jitter: bool = False) -> Rendered:
         """Render rays (N, 3), whose directions have length 1."""
-        points, kept, edges = self._sample(origins, directions, jitter)
-        density, colour = self.query(points)
+        place = self._jitter(len(origins)) if jitter else 0.5
+        places, kept, edges = (x.data for x in self._march(origins, directions, place))
+        low, high = self.bounds
+        density, colour = self.query(
+            (low + high) / 2 + (high - low) * places[:, kept].T
+        )
         return composite(
             _unpack(density, kept), _unpack(colour, kept), edges, self.background
         )
 
     def shade(self, origins: ArrayLike, directions: ArrayLike) -> Tensor:
         """Colour and depth (N, 4) of rays (N, 3), in ops alone, so that it compiles."""
-        low, high = self.bounds.astype(np.float32)
-        starts = (as_tensor(origins) - low) / (high - low)  # the box runs from 0 to 1
-        ways = as_tensor(directions) / (high - low)
-        ways = ops.where(ways == 0, 1e-30, ways)
-        first, second = -starts / ways, (1 - starts) / ways
-        near = ops.clip(ops.minimum(first, second).max(-1, keepdims=True), 0, 1e15)
-        far = ops.maximum(ops.maximum(first, second).min(-1, keepdims=True), near)
-        steps = np.linspace(0, 1, self.samples + 1, dtype=np.float32)
-        edges = near + (far - near) * steps
-        t = (edges[:, 1:, None] + edges[:, :-1, None]) / 2
-        places = starts[:, None] + t * ways[:, None]
-        density, colour = self._at(places - 0.5)
-        zyx = Cell(CELLS)(places * CELLS).reshape(-1, 3).T[::-1]
-        cell = Corners(CELLS - 1, CELLS**3)(zyx)[0]
-        kept = self.densest[cell].reshape(density.shape) > EMPTY
+        places, kept, edges = self._march(origins, directions, 0.5)
+        density, colour = self._at(places.transpose(1, 2, 0))
         seen = composite(ops.where(kept, density, 0), colour, edges, self.background)
         return self._with_depth(seen, reached(seen, edges))
 
@@ -106,39 +97,54 @@ class RadianceField(Field):
         depth = ops.where(seen.opacity > 0.5, depth, np.inf)
         return ops.concatenate([seen.colour, depth[:, None]], 1)
 
-    def _sample(
-        self, origins: Array, directions: Array, jitter: bool
-    ) -> tuple[Array, Array, Array]:
-        """The points that are worth a look, which samples they are, and the edges."""
-        near, far = through_box(origins, directions, self.bounds)
-        t, edges = stratified(near, far, self.samples, jitter)
+    def _jitter(self, count: int) -> Array:
+        return stream().random((count, self.samples), np.float32)
+
+    def _march(
+        self, origins: ArrayLike, directions: ArrayLike, place: ArrayLike
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Cut N rays into S slabs, with a sample at `place` within each.
+
+        It gives the samples (3, N, S), in a box from -0.5 to 0.5; which of them are
+        worth a look; and the slabs' edges.
+        """
         low, high = self.bounds
-        cell = np.zeros(t.shape, np.intp)
-        for axis, scale in enumerate(CELLS / (high - low)):
-            start = (origins[:, [axis]] - low[axis]) * scale
-            way = directions[:, [axis]] * scale
-            cell = CELLS * cell + (start + t * way).astype(np.intp).clip(0, CELLS - 1)
-        kept = (self.densest.data[cell] > EMPTY) & (far > near)[:, None]
-        rays = np.nonzero(kept)[0]
-        return origins[rays] + t[kept, None] * directions[rays], kept, edges
+        starts = ((as_tensor(origins) - low) / (high - low)).T[..., None]  # 0 to 1
+        ways = (as_tensor(directions) / (high - low)).T[..., None]
+        ways = ops.where(ways == 0, 1e-30, ways)
+        first, second = -starts / ways, (1 - starts) / ways
+        near, far = ops.minimum(first, second).max(0), ops.maximum(first, second).min(0)
+        hits = far > ops.maximum(near, 0)
+        near, far = ops.where(hits & (near > 0), near, 0), ops.where(hits, far, 0)
+        width = (far - near) / self.samples
+        # From here on there are many numbers, and none is far from the box.
+        entry, stride, near, width = (
+            x.astype(np.float32)
+            for x in (starts + near * ways, width * ways, near, width)
+        )
+        slabs = np.arange(self.samples + 1, dtype=np.float32)
+        places = entry + (slabs[:-1] + as_tensor(place, np.float32)) * stride
+        x, y, z = Cell(CELLS)(places * CELLS)
+        number = ((x * CELLS + y) * CELLS + z).reshape(1, -1)
+        cell = Corners(CELLS**3, CELLS**3 + 1)(number)[0].reshape(x.shape)
+        return places - 0.5, hits & (self.densest[cell] > EMPTY), near + width * slabs
 
     def forward(self, x: ArrayLike) -> Tensor:
         """The colours of rays (N, 6), origin first, with samples at random."""
         rays = np.asarray(x)
         return self.look(rays[:, :3], rays[:, 3:], jitter=True).colour
 
-    def prepare(self, x: Array) -> tuple[Any, ...] | None:
+    def prepare(self, x: Array, run: Run) -> tuple[Any, ...] | None:
         if type(self) is not RadianceField:
             return None
-        points, kept, edges = self._sample(x[:, :3], x[:, 3:], jitter=True)
+        rays = x[:, :3], x[:, 3:], self._jitter(len(x))
+        places, kept, edges = (x.data for x in run(self._march, *rays))
         # Pad to 2 or 3 times a power of two. The extra points go to a spare slot.
-        unit = 2 ** max(len(points).bit_length() - 2, 10)
-        extra, (low, high) = unit - len(points) % unit, self.bounds
-        places = np.pad(
-            (points - (low + high) / 2) / (high - low), ((0, extra), (0, 0))
-        )
-        slots = np.pad(np.flatnonzero(kept), (0, extra), constant_values=kept.size)
-        return places.astype(np.float32), slots, edges.astype(np.float32)
+        slots = np.flatnonzero(kept)
+        unit = 2 ** max(len(slots).bit_length() - 2, 10)
+        extra = -len(slots) % unit if len(slots) else unit
+        slots = np.concatenate([slots, np.full(extra, kept.size)])
+        return places.reshape(3, -1).take(slots, 1, mode="clip").T, slots, edges
 
     def predict(self, *prepared: Any) -> Tensor:
         places, slots, edges = prepared
@@ -153,14 +159,16 @@ class RadianceField(Field):
 
     def survey(self) -> None:
         """Update the map of empty space, from one random point in each of its cells."""
+        self._survey(call)
+
+    def _survey(self, run: Run) -> None:
         low, high = self.bounds
         corners = np.indices((CELLS,) * 3).reshape(3, -1).T
         cells = corners + stream().random(corners.shape)
         with no_grad():
-            density = self.query(low + cells / CELLS * (high - low))[0].data
+            density = run(self.query, low + cells / CELLS * (high - low))[0].data
         before = np.nan_to_num(self.densest.data, posinf=0)
-        now = np.maximum(density * (high - low).max(), 0.7 * before)
-        self.densest.data = now.astype(np.float32)
+        self.densest.data = np.maximum(density * self.side, 0.7 * before, dtype="f")
 
     def render(self, camera: Camera, size: Size) -> Array:
         """Float32 (height, width, 3). `size` is one number or those two."""

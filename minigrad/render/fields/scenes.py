@@ -2,11 +2,13 @@
 
 import warnings
 from collections.abc import Sequence
+from operator import call
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from minigrad.autograd.tensor import Array
+from minigrad.compiler.jit import jit
 from minigrad.render.checks import triple
 from minigrad.render.fields.encodings import HashGrid
 from minigrad.render.fields.field import seeded
@@ -62,11 +64,11 @@ def fit_volume(
         network = network or Network(HashGrid(3, *grid), 4, 32, 1)
         box = _box(views, plain) if bounds is None else bounds
         field = kind(network, box, background, samples)
-        table, missed = _rays(views, field)
+        (table, missed), run = _rays(views, field), jit(call, backend)
 
         def after_step(step: int) -> None:
             if step >= 32 and step % 16 == 0:
-                field.survey()
+                field._survey(run)
 
         train(field, table, steps, batch_size, lr, progress, after_step, backend)
     if field.status != "finished":

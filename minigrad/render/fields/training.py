@@ -4,6 +4,7 @@ import math
 import sys
 import warnings
 from collections.abc import Callable, Iterable
+from operator import call
 from typing import Any, TypeVar
 
 import numpy as np
@@ -55,13 +56,13 @@ def train(
         optimizer.step()
         return loss
 
-    compiled = jit(descend, backend)
+    compiled, run = jit(descend, backend), jit(call, backend)
     before, least, best = len(field.losses), math.inf, _weights(everyone)
     try:
         for step in counter:
             (x, y), weights = sampler.sample(batch_size), _weights(everyone)
             with np.errstate(all="ignore"):
-                if prepared := field.prepare(x):
+                if prepared := field.prepare(x, run):
                     loss = recording(True, compiled, field.predict, y, *prepared).item()
                 else:
                     loss = recording(True, descend, field, y, x).item()

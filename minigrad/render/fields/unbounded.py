@@ -13,6 +13,7 @@ from minigrad import nn, ops
 from minigrad.autograd.mode import no_grad
 from minigrad.autograd.tensor import Array, Tensor, as_tensor
 from minigrad.ops.random import stream
+from minigrad.render.fields.field import Run
 from minigrad.render.fields.grids import interpolate
 from minigrad.render.fields.network import Network
 from minigrad.render.fields.radiance import RadianceField
@@ -64,27 +65,27 @@ class UnboundedField(RadianceField):
         seen, edges = self._look(origins, directions, 0.5)
         return self._with_depth(seen, self.side * _length(reached(seen, edges)))
 
-    def prepare(self, x: Array) -> tuple[Any, ...] | None:
+    def prepare(self, x: Array, run: Run) -> tuple[Any, ...] | None:
         plain = type(self) is UnboundedField
         return (x[:, :3], x[:, 3:], self._jitter(len(x))) if plain else None
 
     def predict(self, *prepared: Any) -> Tensor:
         return self._look(*prepared)[0].colour
 
-    def survey(self) -> None:
+    def _survey(self, run: Run) -> None:
         """Update the rough map, from one random point near each of its corners."""
         corners = np.indices((CELLS + 1,) * 3, np.float32).reshape(3, -1).T[:, ::-1]
         nearby = corners + stream().random(corners.shape, np.float32) - 0.5
         with no_grad():
-            parts = np.array_split(nearby / CELLS - 0.5, 32)
-            found = np.concatenate([_meaning(self.network(x))[0].data for x in parts])
+            parts = np.split(nearby / CELLS - 0.5, 25)
+            found = np.concatenate([run(self._density, x).data for x in parts])
         self.densest.data = (self.densest.data + found) / 2
 
     def _pixels(self, origins: Array, directions: Array) -> Array:
         return self.shade(origins, directions).numpy()
 
-    def _jitter(self, count: int) -> Array:
-        return stream().random((count, self.samples), np.float32)
+    def _density(self, squeezed: ArrayLike) -> Tensor:
+        return _meaning(self.network(squeezed))[0]
 
     def _local(self, points: ArrayLike) -> Tensor:
         centre: Array = self.bounds.mean(0).astype(np.float32)
