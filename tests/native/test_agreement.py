@@ -69,6 +69,15 @@ LARGE = {
     "convolution": (convolution(1, 2), [(19, 3, 13, 11), (7, 3, 5, 3)]),
     "strided": (convolution(2, 1, (1, 2)), [(27, 5, 14, 15), (11, 5, 4, 2)]),
     "wide": (convolution(1, 1), [(2, 3, 5, 5), (65, 3, 3, 3)]),
+    "wide and strided": (
+        convolution((2, 1), (0, 2), (1, 2)),
+        [(3, 70, 41, 17), (37, 70, 3, 2)],
+    ),
+    "wide, per example": (
+        mg.vmap(mg.grad(lambda x, w: F.conv2d(x[None], w).sin().sum(), 1), (0, None)),
+        [(3, 19, 9, 8), (66, 19, 3, 2)],
+    ),
+    "long rows": (mg.matmul, [(3, 22), (22, 4099)]),
     "per example": (
         mg.vmap(mg.grad(lambda x, w: F.conv2d(x[None], w).sin().sum(), 1), (0, None)),
         [(35, 3, 9, 8), (5, 3, 3, 2)],

@@ -15,6 +15,7 @@ from minigrad.kernels.sums import SHORT
 # Entries in the smallest of a product's three matrices. Below BLAS_FROM, BLAS is no
 # faster, and its threads would go on spinning while ours did the next job.
 PANELS_FROM, BLAS_FROM = 2**13, 2**17
+LONG_ROWS = 2**12  # entries. Going down a column of such rows misses every cache.
 
 
 def matmul(plan: Plan, step: Any, a: Array, b: Array) -> Array:
@@ -40,8 +41,21 @@ def matmul(plan: Plan, step: Any, a: Array, b: Array) -> Array:
         dots = a.strides[-1] == b.strides[-2] == size and min(rows, columns) < 8 < terms
         if b.strides[-1] != size and not dots:
             b = plan.copy(plan.new(b.shape, b.dtype), b)
-    plan.multiply(out[..., None, :], a[..., None], b[..., None, :, :])
+    box = out[..., None, :], a[..., None], b[..., None, :, :]
+    if columns >= LONG_ROWS and b.strides[-1] == size:  # read a few of b's at a time
+        plan.fill(out, 0)
+        plan.multiply(*box, adding=True, depth=8)
+    else:
+        plan.multiply(*box)
     return out
+
+
+def in_strips(plan: Plan, out: Array, a: Array, b: Array, **how: Any) -> None:
+    """`plan.multiply`, with `b` packed. `a` is the same all along the last axis."""
+    vector = toolchain.vector_bytes()
+    for columns, strips in _strips(plan, b, 2 * vector // out.itemsize, out.dtype):
+        cut = out[..., columns].reshape(*out.shape[:-1], *strips.shape[-3::2])
+        plan.multiply(cut, a[..., None], strips.swapaxes(-3, -2), vector=vector, **how)
 
 
 def _in_panels(plan: Plan, out: Array, a: Array, b: Array) -> None:
@@ -75,4 +89,8 @@ def _strips(
         if count := x[..., columns].shape[-1]:
             cut = x[..., columns].reshape(*x.shape[:-1], math.ceil(count / width), -1)
             strips = cut.swapaxes(-3, -2)
-            yield columns, plan.copy(plan.new(strips.shape, dtype), strips)
+            whole_strips = [-3, *range(strips.ndim - 3), -2, -1]
+            yield (
+                columns,
+                plan.copy(plan.new(strips.shape, dtype, whole_strips), strips),
+            )

@@ -78,15 +78,22 @@ class Plan:
         return self.loop(f"{{0}} = {value};", out)
 
     def multiply(
-        self, out: Array, a: Array, b: Array, adding: bool = False, vector: int = 32
+        self,
+        out: Array,
+        a: Array,
+        b: Array,
+        adding: bool = False,
+        vector: int = 32,
+        depth: int = 0,
     ) -> None:
         """`out = a * b`, summed over the axes along which `out` is broadcast.
 
-        `vector` is the size of a register, in bytes.
+        `vector` is the size of a register, in bytes. When `adding`, a `depth` takes the
+        terms in rounds of about so many, which can stay in the cache.
         """
         firsts, pointers = self._pointers((out, a, b))
         lines, parts = tiles.tiled(
-            pointers, loops.axes_of((out, a, b)), out.dtype, adding, vector
+            pointers, loops.axes_of((out, a, b)), out.dtype, adding, vector, depth
         )
         self.jobs.append(Job(self.note, firsts, lines, parts, _work((out, a, b)) // 16))
 

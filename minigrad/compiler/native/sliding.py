@@ -10,6 +10,7 @@ import numpy as np
 
 from minigrad.autograd.function import Function
 from minigrad.autograd.tensor import Array, Shape
+from minigrad.compiler.native import wide
 from minigrad.compiler.native.entrywise import reduce
 from minigrad.compiler.native.plan import Plan
 from minigrad.ops.convolution import Conv, ConvInputGrad, ConvWeightGrad
@@ -17,18 +18,18 @@ from minigrad.ops.pooling import MaxPool, Pool, Unpool, Winners
 from minigrad.ops.reductions import Max, Sum
 from minigrad.ops.windows import SlidingWindow
 
-WIDE = 64  # channels, from which im2col and BLAS win
+WIDE = 64  # channels, from which they fill the lanes better than the examples do
 # From each factor's own axes to all of (n, o, c, h, w, i, j).
 PATCHES = np.s_[..., None, :, :, :, :, :]
 WEIGHTS = np.s_[..., None, :, :, None, None, :, :]
 OUTPUTS = np.s_[..., None, :, :, None, None]
 
 
-def convolution(plan: Plan, step: Any, a: Array, b: Array) -> Array | None:
+def convolution(plan: Plan, step: Any, a: Array, b: Array) -> Array:
     window, dtype = step.op.window, step.dtype
     weights = step.shape if isinstance(step.op, ConvWeightGrad) else b.shape
     if plan.calls_out and max(weights[-4:-2]) >= WIDE:
-        return None
+        return wide.convolution(plan, step, a, b)
     if isinstance(step.op, ConvInputGrad):
         canvas = _examples_last(plan, (*step.shape[:-2], *window.padded), dtype)
         places, dy = window.view(plan.fill(canvas, 0)), _laid_out(plan, a, dtype)

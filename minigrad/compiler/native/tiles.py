@@ -27,13 +27,17 @@ def tiled(
     dtype: np.dtype[Any],
     adding: bool,
     vector: int,
+    depth: int,
 ) -> tuple[list[str], int]:
     """The lines that compute the sums, and how many parts they come in."""
+    rounds, axes = _in_rounds(axes, depth) if depth else ([], axes)
     axes = [*sorted(axes, key=lambda axis: -abs(axis.strides[0])), *[_NOWHERE] * 3]
     lane = _best(axes, -1, lambda s: {*s} <= {0, 1} and s[1] + s[2] > 0)
     if axes[lane].strides[2] == 0:  # let b be the one that fills a vector
         pointers = [pointers[0], pointers[2], pointers[1]]
-        axes = [Axis(n, (out, b, a)) for n, (out, a, b) in axes]
+        axes, rounds = (
+            [Axis(n, (out, b, a)) for n, (out, a, b) in each] for each in (axes, rounds)
+        )
     rows = _best(axes, -2, lambda s: s[0] and s[1] == 1 and not s[2])
     if axes[rows].length < PANEL:
         rows = _best(axes, -2, lambda s: s[0] and not s[2])
@@ -62,8 +66,23 @@ def tiled(
             if axis.length > 1
         }
         more = adding or (spans[0][0] > 0 and not axes[lane].strides[0])
-        lines += _tile(pointers, axes, heads, tile, loops.C_TYPES[dtype], more)
-    return lines, parts
+        lines += _tile(pointers, axes + rounds, heads, tile, loops.C_TYPES[dtype], more)
+    outer = [header(k, 0, axis.length) for k, axis in enumerate(rounds, len(axes))]
+    return nested(outer, lines), parts
+
+
+def _in_rounds(axes: list[Axis], depth: int) -> tuple[list[Axis], list[Axis]]:
+    """Cut the summed axes into loops around all the tiles, and `depth` terms inside."""
+    rounds, inside = [], []
+    for axis in reversed(axes):
+        if not axis.strides[0]:
+            part = max(n for n in range(1, depth + 1) if axis.length % n == 0)
+            onward = tuple(part * stride for stride in axis.strides)
+            rounds.append(Axis(axis.length // part, onward))
+            axis, depth = Axis(part, axis.strides), depth // part
+        inside.append(axis)
+    outer, inner = ([x for x in xs[::-1] if x.length > 1] for xs in (rounds, inside))
+    return outer, inner
 
 
 def _tile(
@@ -96,7 +115,10 @@ def _tile(
         in_lanes = width > 1 and not axes[lane].strides[0]
         total = f"across(s{p}{q}, {width})" if in_lanes else f"s{p}{q}"
         body.append(f"{at(0, p, q)} {'+=' if adding else '='} {total};")
-    kept = nested([heads[k] for k in heads if axes[k].strides[0]], body)
+    # A strip of b stays in the cache while the rows of a go by.
+    strips = [k for k in heads if k != lane and not axes[k].strides[1]]
+    outer = dict.fromkeys([*strips, *heads])
+    kept = nested([heads[k] for k in outer if axes[k].strides[0]], body)
     declared = [f"typedef {scalar} vector lanes({width});"] * (width > 1)
     return ["{", *(f"  {line}" for line in declared + kept), "}"]
 

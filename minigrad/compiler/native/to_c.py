@@ -13,7 +13,6 @@ from minigrad.compiler.native.layout import Layout
 from minigrad.compiler.native.loops import C_TYPES
 from minigrad.compiler.native.plan import Job, Plan, name_of
 from minigrad.compiler.program import Kind, Program, Step
-from minigrad.ops.convolution import Conv, ConvInputGrad, ConvWeightGrad
 from minigrad.support.errors import FAULTS, explain
 
 RULES = rules.RULES | sliding.RULES  # `nn` and `render` add their own ops' rules
@@ -86,10 +85,7 @@ def _in_numpy(plan: Plan, step: Step, inputs: list[Array]) -> Array:
         except FAULTS as error:
             raise explain(error, step.op, arrays, step.op.remedy) from error
 
-    order, ndim = [], len(step.shape)
-    if isinstance(step.op, Conv | ConvInputGrad | ConvWeightGrad):  # channels last
-        order = [*range(ndim - 3), -2, -1, -3]
-    return plan.call(call, plan.new(step.shape, step.dtype, order), *inputs)
+    return plan.call(call, plan.new(*step.kind), *inputs)
 
 
 def _describe(step: Step) -> str:

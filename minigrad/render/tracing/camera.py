@@ -60,7 +60,7 @@ class Camera:
         return np.broadcast_to(self.position, directions.shape), directions
 
 
-def dot(a: ArrayLike, b: ArrayLike) -> Array:
+def dot(a: Array, b: Array) -> Array:
     """Along the last axis. It is quickest if that lies slowest in memory."""
     return np.asarray(np.einsum("...i,...i", a, b))
 
