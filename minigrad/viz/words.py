@@ -60,7 +60,8 @@ class Bars(Drawing):
 class Highlights(Drawing):
     """A text once for each label, its letters shaded by a row of `weights`, 0 to 1.
 
-    In a `Live`, the text is what the reader has typed in its `Prompt`.
+    In a `Live`, the text is what the reader has typed in its `Prompt`, and `text` is
+    for the still.
     """
 
     def __init__(self, weights: Any, labels: Sequence[str], text: str = "") -> None:
