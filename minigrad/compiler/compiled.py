@@ -19,7 +19,7 @@ from minigrad.compiler.reach import ATOMS
 from minigrad.compiler.recorder import Recorder, kind_of
 from minigrad.compiler.stand_ins import PlainArray
 
-BACK_ENDS = {"numpy": to_numpy.build, "c": runner.build}
+BACK_ENDS = ["numpy", "c"]
 
 
 class Opaque(Function):
@@ -89,12 +89,17 @@ class Compiled:
         if again:
             del results, outputs  # and their graph, to make room
             return self(given)
-        return self._returned([x.array for x in outputs], given + self.captured)
+        return self._returned([wrap(x.array) for x in outputs], given + self.captured)
 
     @cached_property
-    def built(self) -> tuple[str, Callable[..., list[Array]]]:
-        """The source, and the function."""
-        return BACK_ENDS[self.backend](optimised(self.traced))
+    def built(self) -> tuple[str, Callable[..., list[Any]]]:
+        """The source, and the function. It gives Tensors, and then arrays to store."""
+        program = optimised(self.traced)
+        tensors = len(program.results) - len(self._stores)
+        if self.backend == "c":
+            return (in_c := runner.Runner(program, tensors)).source, in_c
+        source, run = to_numpy.build(program)
+        return source, lambda *arrays: to_numpy.wrapped(run(*arrays), tensors)
 
     def fits(self, key: Hashable, given: list[Tensor]) -> bool:
         if key != self.key or [*map(self._known.get, given)] != self._aliases:
@@ -124,15 +129,14 @@ class Compiled:
         tensors, results = given + self.captured, self.built[1](*self.inputs(given))
         updates = iter(results[len(self._tracked) :])
         for k, part, cleared in self._written:
-            assign(tensors[k], part, None if cleared else wrap(next(updates)))
+            assign(tensors[k], part, None if cleared else next(updates))
         for write, array in zip(self._stores, updates, strict=True):
             write(array)
         for action in self.afterwards:
             action()
         return self._returned(results[: len(self._tracked)], tensors)
 
-    def _returned(self, arrays: list[Array], inputs: list[Tensor]) -> Tree:
-        outputs = [*map(wrap, arrays)]
+    def _returned(self, outputs: list[Tensor], inputs: list[Tensor]) -> Tree:
         for x, tracked in zip(outputs, self._tracked, strict=True):
             if tracked:
                 link(x, _OPAQUE, tuple(inputs))

@@ -3,19 +3,23 @@
 import io
 import pickle
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from numbers import Number
-from operator import call, is_
 from typing import Any
 
 import numpy as np
 
 from minigrad.autograd.tensor import Tensor
-from minigrad.compiler.reach import ATOMS, Reach, Slot, members
+from minigrad.compiler.reach import ATOMS, MISSING, Item, Reach, Slot, members
 from minigrad.compiler.recorder import Recorder, kind_of
 
 _DICE = np.random.Generator, np.random.RandomState, random.Random
+_SAME = "({0} is {1} or alike({0}, {1}))"
+_KIND = (  # as `kind_of` has it
+    "{0}.array.shape == {1} and {0}.array.dtype == {2} and {0}.requires_grad is {3} "
+    "and ({0}.op is None) is {4}"
+)
 
 
 class Guards:
@@ -42,23 +46,14 @@ class Guards:
                 same.append(slot)
         equal += [Slot(*pair, "an optimizer", None, True) for pair in trace.expected]
         self._slots = [*equal, *same]
-        self._equal, self._outlines = _columns(equal)
-        self._same, self._objects = _columns(same)
-        self.tensors = [x for x in self.kinds if x in trace.outside]
-        self._tensor_kinds = [self.kinds[x] for x in self.tensors]
+        used = {x: kind for x, kind in self.kinds.items() if x in trace.outside}
+        self._all_hold = _written_out(equal, same, used)
         del self._reach, self._dice
 
     def hold(self) -> bool:
         try:
-            return (
-                [*map(call, self._equal)] == self._outlines
-                and [*map(kind_of, self.tensors)] == self._tensor_kinds
-                and (
-                    all(map(is_, map(call, self._same), self._objects))
-                    or all(map(_alike, map(call, self._same), self._objects))
-                )
-            )
-        except IndexError:  # a list has shrunk
+            return self._all_hold()
+        except LookupError:  # something has been taken out of a list or a dict
             return False
 
     def culprit(self) -> str | None:
@@ -106,7 +101,7 @@ def _holds_only_values(x: Any) -> bool:
 def _has_changed(slot: Slot) -> bool:
     try:
         return not _alike(slot.look(), slot.value)
-    except IndexError:
+    except LookupError:
         return True
 
 
@@ -123,5 +118,25 @@ def _kind_at(look: Any) -> Any:
     return kind_of(look())
 
 
-def _columns(slots: list[Slot]) -> tuple[list[Any], list[Any]]:
-    return [slot.look for slot in slots], [slot.value for slot in slots]
+def _written_out(
+    equal: list[Slot], same: list[Slot], kinds: dict[Tensor, Any]
+) -> Callable[[], bool]:
+    """All the checks as one expression, which Python runs faster than a loop."""
+    scope: dict[str, Any] = {"alike": _alike}
+
+    def name(x: Any) -> str:
+        scope[key := f"k{len(scope)}"] = x
+        return key
+
+    def now(slot: Slot) -> str:
+        if isinstance(look := slot.look, Item) and slot.value is not MISSING:
+            return f"{name(look.container)}[{name(look.key)}]"
+        if type(look) is partial and look.func is len:
+            return f"len({name(*look.args)})"
+        return f"{name(look)}()"
+
+    tests = [f"{now(slot)} == {name(slot.value)}" for slot in equal]
+    tests += [_SAME.format(now(slot), name(slot.value)) for slot in same]
+    tests += [_KIND.format(*map(name, [x, *kind])) for x, kind in kinds.items()]
+    hold: Callable[[], bool] = eval(f"lambda: {' and '.join(tests) or True}", scope)
+    return hold

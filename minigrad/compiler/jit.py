@@ -4,11 +4,12 @@ import warnings
 from collections.abc import Callable, Hashable
 from functools import update_wrapper
 from types import MethodType
+from typing import TypeAlias
 
 import numpy as np
 
 from minigrad.autograd.mode import is_grad_enabled, tracers
-from minigrad.autograd.tensor import Tensor
+from minigrad.autograd.tensor import Array, Tensor, wrap
 from minigrad.autograd.tree import Tree, tree_leaves
 from minigrad.compiler.compiled import BACK_ENDS, Compiled, call_on
 from minigrad.compiler.native import toolchain
@@ -17,6 +18,7 @@ from minigrad.compiler.recorder import kind_of
 from minigrad.kernels import detours
 
 CACHE_SIZE = 16
+Take: TypeAlias = Callable[[Array], Tensor]
 
 
 class jit:
@@ -76,10 +78,14 @@ class jit:
         if tracers() or detours.current():
             arrays = [x for x in tree_leaves(arguments) if isinstance(x, np.ndarray)]
             return call_on(self._f, arguments, map(Tensor, arrays))
-        key, given = _signature(arguments)
+        # C keeps nothing of an argument, so only a trace needs a copy.
+        key, given = _signature(
+            arguments, _borrowed if self._backend == "c" else Tensor
+        )
         if compiled := self._find(key, given):
             self._misses = 0
             return compiled(given)
+        key, given = _signature(arguments, Tensor)
         compiled = Compiled(key, self._backend)
         results = compiled.trace(self._f, arguments, given, undo=False)
         self._misses += 1
@@ -103,7 +109,7 @@ class jit:
         return self._compiled((args, kwargs)).traced
 
     def _compiled(self, arguments: Tree) -> Compiled:
-        key, given = _signature(arguments)
+        key, given = _signature(arguments, Tensor)
         if compiled := self._find(key, given):
             return compiled
         compiled = Compiled(key, self._backend)
@@ -139,23 +145,27 @@ class jit:
 
 def check_backend(backend: str) -> None:
     if backend not in BACK_ENDS:
-        raise ValueError(f"backend is one of {list(BACK_ENDS)}, not {backend!r}.")
+        raise ValueError(f"backend is one of {BACK_ENDS}, not {backend!r}.")
     if backend == "c":
         toolchain.compiler()
 
 
-def _signature(arguments: Tree) -> tuple[Hashable, list[Tensor]]:
+def _borrowed(array: Array) -> Tensor:
+    return wrap(array.view(np.ndarray))
+
+
+def _signature(arguments: Tree, take: Take) -> tuple[Hashable, list[Tensor]]:
     """What a trace depends on, and the arrays among the arguments, as Tensors."""
     given: list[Tensor] = []
     args, kwargs = arguments
-    positional = [_describe(x, given) for x in args]
-    named = _describe(kwargs, given) if kwargs else None
+    positional = [_describe(x, given, take) for x in args]
+    named = _describe(kwargs, given, take) if kwargs else None
     return (is_grad_enabled(), *positional, named), given
 
 
-def _describe(tree: Tree, given: list[Tensor]) -> Hashable:
+def _describe(tree: Tree, given: list[Tensor], take: Take) -> Hashable:
     if isinstance(tree, np.ndarray):
-        given.append(Tensor(tree))
+        given.append(take(tree))
         return tree.shape, tree.dtype
     if isinstance(tree, Tensor):
         given.append(tree)
@@ -163,7 +173,7 @@ def _describe(tree: Tree, given: list[Tensor]) -> Hashable:
     if isinstance(tree, list | tuple | dict):
         items = tree.values() if isinstance(tree, dict) else tree
         names = tuple(tree) if isinstance(tree, dict) else None
-        return type(tree), names, *[_describe(item, given) for item in items]
+        return type(tree), names, *[_describe(item, given, take) for item in items]
     if not isinstance(tree, Hashable):
         raise TypeError(
             f"mg.jit cannot tell when a {type(tree).__name__} has changed. Pass "

@@ -11,6 +11,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from numbers import Number
 from pathlib import Path
@@ -50,6 +51,19 @@ _PARTS: dict[Any, tuple[str, ...]] = {
     staticmethod: ("__func__",),
     classmethod: ("__func__",),
 }
+
+
+@dataclass
+class Item:
+    """A look at `container[key]`."""
+
+    container: Any
+    key: Any
+
+    def __call__(self) -> Any:
+        with suppress(LookupError):
+            return self.container[self.key]
+        return MISSING
 
 
 class Slot(NamedTuple):
@@ -115,19 +129,19 @@ class Reach:
             variables, attributes = _names(f.__code__)
             self.mentioned |= attributes
             for name in variables:
-                self._slot(partial(f.__globals__.get, name, MISSING), name, f, False)
+                self._slot(_item(f.__globals__, name), name, f, False)
 
     def _open_container(self, x: Any, setting: bool, label: str) -> None:
         if isinstance(x, _SEQUENCES):
-            self._outline(x.__len__, label, x, setting)
+            self._outline(partial(len, x), label, x, setting)
             for k in range(len(x)):
-                self._slot(partial(x.__getitem__, k), label, x, setting)
+                self._slot(Item(x, k), label, x, setting)
             return
         if not isinstance(x, tuple | frozenset):
             self._outline(lambda: [*map(id, x)], label, x, setting)
         if isinstance(x, _MAPPINGS):
             for key in x:
-                self._slot(partial(x.get, key, MISSING), label, x, setting)
+                self._slot(_item(x, key), label, x, setting)
         self._waiting += [(member, setting, label) for member in x]
 
     def _open_class(self, cls: type) -> None:
@@ -135,26 +149,25 @@ class Reach:
         if _home(cls.__module__) in _LIBRARIES:
             return
         own, label = vars(cls), cls.__name__
-        self._outline(own.__len__, label, cls, True)
+        self._outline(partial(len, own), label, cls, True)
         for name in own:
             # An op's forward is run afresh at each call, whatever it reads.
             rerun = name == "forward" and issubclass(cls, Function)
             special = name.startswith("__") and callable(own[name])
             wanted = name in self.mentioned or (special and name not in _UNUSED)
             if wanted and not rerun:
-                look = partial(own.get, name, MISSING)
-                self._slot(look, f"{label}.{name}", cls, True)
+                self._slot(Item(own, name), f"{label}.{name}", cls, True)
 
     def _open_attributes(self, x: Any) -> None:
         own, kind = getattr(x, "__dict__", {}), type(x)
-        looks = {name: partial(own.get, name, MISSING) for name in own}
+        looks = {name: _item(own, name) for name in own}
         for base in kind.__mro__:
             for name, member in vars(base).items():
                 if type(member) is MemberDescriptorType and not name.startswith("__"):
                     looks[name] = partial(getattr, x, name, MISSING)
         wrapper = "__wrapped__" in own  # its other attributes are its own affair
         if not (wrapper or isinstance(x, ModuleType)):
-            self._outline(own.__len__, f"a {kind.__name__}", x, True)
+            self._outline(partial(len, own), f"a {kind.__name__}", x, True)
             self._waiting.append((kind, True, kind.__name__))
         for name, look in looks.items():
             label, value = f"{kind.__name__}.{name}", look()
@@ -181,6 +194,12 @@ def members(x: Any, seen: set[int]) -> Iterator[Any]:
         seen.add(id(x))
         for member in x.values() if isinstance(x, _MAPPINGS) else x:
             yield from members(member, seen)
+
+
+def _item(mapping: Any, key: Any) -> Callable[[], Any]:
+    """Only a plain dict is indexed. Another kind might make up a missing entry."""
+    plain = type(mapping) is dict
+    return Item(mapping, key) if plain else partial(mapping.get, key, MISSING)
 
 
 def _holds_a_model(x: Any, seen: set[int]) -> bool:

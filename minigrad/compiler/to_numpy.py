@@ -8,7 +8,7 @@ import numpy as np
 
 from minigrad.autograd.dispatch import Kernel, kernel_for
 from minigrad.autograd.function import Function
-from minigrad.autograd.tensor import Array
+from minigrad.autograd.tensor import Array, wrap
 from minigrad.compiler.program import Kind, Program, Step, describe
 from minigrad.ops import activations, arithmetic, choice, elementary, shapes
 from minigrad.ops.broadcasting import BroadcastTo
@@ -81,6 +81,11 @@ def build(program: Program) -> tuple[str, Callable[..., list[Array]]]:
             raise explain(error, step.op, inputs, step.op.remedy) from error
 
     return source, run
+
+
+def wrapped(results: list[Any], count: int) -> list[Any]:
+    """The same, with the first `count` as Tensors."""
+    return [*map(wrap, results[:count]), *results[count:]]
 
 
 def _expression(

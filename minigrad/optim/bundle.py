@@ -6,7 +6,6 @@ than a dozen calls for each array that it is given.
 
 from collections.abc import Hashable, Sequence
 from itertools import accumulate
-from operator import is_
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -47,7 +46,7 @@ class Bundle:
         self.shape = (ends[-1],) if len(params) > 1 else params[0].shape
         self.shapes = [p.shape for p in params]
         self._cuts = [slice(*pair) for pair in zip([0, *ends], ends, strict=False)]
-        self._memory: dict[str, tuple[Array, list[Array]]] = {}
+        self._memory: dict[str, tuple[Array, list[tuple[Tensor, Array]]]] = {}
 
     def join(self, parts: Sequence[Array]) -> Array:
         whole = np.concatenate(parts, axis=None) if len(parts) > 1 else parts[0]
@@ -64,28 +63,41 @@ class Bundle:
     def each(self, name: str) -> list[Any]:
         """What each parameter's state has under `name`, or else 0."""
         states = self.owner.state
-        return [states[p].get(name, 0) if p in states else 0 for p in self.params]
+        try:
+            return [states[p][name] for p in self.params]
+        except KeyError:
+            return [states.get(p, {}).get(name, 0) for p in self.params]
 
     def get(self, name: str, default: int = 0) -> Any:
-        now = self.each(name)
         if name == "step":
-            return now[0]
-        if name not in self._memory or not all(map(is_, now, self._memory[name][1])):
-            # It is new, or the states have been loaded or cleared since.
-            whole = np.array(self.join([*map(np.broadcast_to, now, self.shapes)]))
-            self._memory[name] = whole, self._share_out(name, self.split(whole))
+            return self.owner.state.get(self.params[0], {}).get(name, 0)
+        if not self._is_shared_out(name):  # it is new, or was loaded or cleared since
+            parts = map(np.broadcast_to, self.each(name), self.shapes)
+            self._share_out(name, np.array(self.join([*parts])))
         return self._memory[name][0]
 
     def __setitem__(self, name: str, value: Any) -> None:
         if name == "step":
-            self._share_out(name, [int(value)] * len(self.params))
+            states, step = self.owner.state, int(value)
+            for p in self.params:
+                (states.get(p) or states.setdefault(p, {}))[name] = step
         elif len(self.params) > 1:
-            self._memory[name][0][:] = value
+            self._memory[name][0][...] = value
         else:
-            whole = np.asarray(value)
-            self._memory[name] = whole, self._share_out(name, [whole])
+            self._share_out(name, np.asarray(value))
 
-    def _share_out(self, name: str, parts: list[Any]) -> list[Any]:
-        for p, part in zip(self.params, parts, strict=True):
+    def _share_out(self, name: str, whole: Array) -> None:
+        pairs = [*zip(self.params, self.split(whole), strict=True)]
+        self._memory[name] = whole, pairs
+        for p, part in pairs:
             self.owner.state.setdefault(p, {})[name] = part
-        return parts
+
+    def _is_shared_out(self, name: str) -> bool:
+        states = self.owner.state
+        try:
+            for p, part in self._memory[name][1]:
+                if states[p][name] is not part:
+                    return False
+        except KeyError:
+            return False
+        return True

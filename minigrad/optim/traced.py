@@ -59,11 +59,8 @@ def _recorder() -> Recorder | None:
 
 def _step_group(recorder: Recorder, optimizer: Optimizer, k: int) -> None:
     group = optimizer.param_groups[k]
-    settings = {
-        name: _setting(recorder, partial(_look_up, optimizer, k, name))
-        for name in group
-        if name != "params"
-    }
+    names = [name for name in group if name != "params"]
+    settings = {name: _setting(recorder, optimizer, k, name) for name in names}
     for params in sort_out(group["params"], optimizer.state):
         bundle = Bundle(optimizer, params)
         values, grads = _joined(params), _joined([p.grad for p in params])
@@ -76,12 +73,13 @@ def _joined(parts: list[Any]) -> Tensor:
     return widened(concatenate(parts, None) if len(parts) > 1 else parts[0])
 
 
-def _setting(recorder: Recorder, look: Callable[[], Any]) -> Any:
-    value = look()
-    if np.ndim(value):
-        parts = [partial(lambda k: look()[k], k) for k in range(len(value))]
-        return [_Setting(recorder, part) for part in parts]
-    return _Setting(recorder, look)
+def _setting(recorder: Recorder, optimizer: Optimizer, k: int, name: str) -> Any:
+    def part(i: int) -> _Setting:
+        return _Setting(recorder, lambda: optimizer.param_groups[k][name][i])
+
+    if np.ndim(value := optimizer.param_groups[k][name]):
+        return [*map(part, range(len(value)))]
+    return _Setting(recorder, lambda: optimizer.param_groups[k][name])
 
 
 class _Setting(PlainNumber):
@@ -93,7 +91,8 @@ class _Setting(PlainNumber):
     def __getattr__(self, name: str) -> Any:  # load it when it is first computed with
         if name not in ("tensor", "array"):
             raise AttributeError(name)
-        super().__init__(self._recorder.load(lambda: np.array(self._look(), float)))
+        look = self._look
+        super().__init__(self._recorder.load(lambda: np.array(look(), float)))
         return vars(self)[name]
 
     def __bool__(self) -> bool:
@@ -123,7 +122,3 @@ class _Memory:
     def __setitem__(self, name: str, value: Any) -> None:
         write = partial(self._bundle.__setitem__, name)
         self._recorder.store(self._loaded[name], as_tensor(value), write)
-
-
-def _look_up(optimizer: Optimizer, k: int, name: str) -> Any:
-    return optimizer.param_groups[k][name]

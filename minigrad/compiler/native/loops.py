@@ -86,11 +86,10 @@ def nested(headers: Sequence[str], body: list[str]) -> list[str]:
 
 
 def loop_nest(
-    text: str, pointers: list[Pointer], axes: list[Axis], in_order: bool
+    text: str, pointers: list[Pointer], axes: list[Axis], shared: bool
 ) -> tuple[list[str], int]:
     """The lines that run `text` on every entry, and how many parts they come in."""
-    work = math.prod(axis.length for axis in axes) * len(pointers)
-    split = None if in_order or work < 2**16 else divisible(axes)
+    split = divisible(axes) if shared else None
     parts = 1 if split is None else min(axes[split].length, MOST_PARTS)
     if split == len(axes) - 1:  # the innermost loop must stay long
         parts = max(min(parts, axes[-1].length // 32), 1)

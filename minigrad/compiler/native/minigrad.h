@@ -1,6 +1,8 @@
 /* What the C that minigrad writes takes for granted (chapter 19). */
 #include <stdint.h>
 
+#include "team.h"
+
 #define INFINITY __builtin_inff()
 #define NAN __builtin_nanf("")
 #define sqrt __builtin_sqrt
@@ -33,26 +35,20 @@ static inline int64_t from_either_end(int64_t i, int64_t length, int32_t *fault)
   return within(i < 0 ? i + length : i, length, fault);
 }
 
-/* Sharing out work. The parts of all the jobs are numbered in order. Each thread takes
-   the next number until a job has none left, and then waits for those in progress.
-   Parts write to separate places, so it makes no difference who takes which. */
-typedef struct { int taken, done; } Team;
-
-static inline int take(Team *team, int end) {
-  int next = __atomic_load_n(&team->taken, __ATOMIC_RELAXED);
-  while (next < end)
-    if (__atomic_compare_exchange_n(&team->taken, &next, next + 1, 0, __ATOMIC_RELAXED,
-                                    __ATOMIC_RELAXED))
-      return next;
-  return end;
+/* Copy 8 rows of 8 as columns, by three perfect shuffles, as of a pack of cards. */
+#define transpose(kind, to, to_row, from, from_row) {                              \
+  typedef kind row lanes(8);                                                       \
+  row a[8], b[8];                                                                  \
+  for (int k = 0; k < 8; k++) a[k] = *(row *)(from + k * from_row);                \
+  _Pragma("unroll") for (int round = 0; round < 3; round++) {                      \
+    for (int k = 0; k < 4; k++) {                                                  \
+      b[2 * k] = __builtin_shufflevector(a[k], a[k + 4], 0, 8, 1, 9, 2, 10, 3, 11); \
+      b[2 * k + 1] = __builtin_shufflevector(a[k], a[k + 4], 4, 12, 5, 13, 6, 14, 7, 15); \
+    }                                                                              \
+    for (int k = 0; k < 8; k++) a[k] = b[k];                                       \
+  }                                                                                \
+  for (int k = 0; k < 8; k++) *(row *)(to + k * to_row) = a[k];                    \
 }
-
-#define share(parts, job)                                               \
-  for (int part; (part = take(team, first + parts) - first) < parts;) { \
-    job;                                                                \
-    __atomic_fetch_add(&team->done, 1, __ATOMIC_RELEASE);               \
-  }                                                                     \
-  for (first += parts; __atomic_load_n(&team->done, __ATOMIC_ACQUIRE) < first;)
 
 static inline float two_to_the(int32_t n) {
   union { int32_t bits; float value; } x = {(n + 127) << 23};

@@ -61,15 +61,34 @@ class Plan:
         block[...] = core
         return np.broadcast_to(block, np.shape(values))
 
-    def loop(self, text: str, *arrays: Array, in_order: bool = False) -> Array:
-        """Run `text` on each entry of the arrays, broadcast. It writes to the first."""
-        firsts, pointers = self._pointers(arrays)
-        lines, parts = loops.loop_nest(text, pointers, loops.axes_of(arrays), in_order)
-        self.jobs.append(Job(self.note, firsts, lines, parts, _work(arrays)))
+    def loop(
+        self, text: str, *arrays: Array, in_order: bool = False, each: int = 1
+    ) -> Array:
+        """Run `text` on each entry of the arrays, broadcast. It writes to the first.
+
+        `each` is how many entries' worth of work the text does.
+        """
+        (firsts, pointers), work = self._pointers(arrays), each * _work(arrays)
+        shared = work >= 2**16 and not in_order
+        lines, parts = loops.loop_nest(text, pointers, loops.axes_of(arrays), shared)
+        self.jobs.append(Job(self.note, firsts, lines, parts, work))
         return arrays[0]
 
     def copy(self, out: Array, x: Array) -> Array:
-        return self.loop("{0} = {1};", out, x)
+        """If the two run along different axes, it goes in squares of 8 by 8."""
+        alike = (out.shape, out.dtype) == (x.shape, x.dtype) and x.dtype == np.float32
+        along = _long_axes(out) + _long_axes(x)
+        if not (alike and len(along) == len({*along}) == 2 and x.size >= 2**12):
+            return self.loop("{0} = {1};", out, x)
+        to, source = (np.moveaxis(y, along, (0, 1)) for y in (out, x))
+        rows, columns = (n - n % 8 for n in to.shape[:2])
+        steps = [stride // x.itemsize for stride in (to.strides[1], source.strides[0])]
+        text = f"transpose(float, &{{0}}, {steps[0]}, &{{1}}, {steps[1]});"
+        self.loop(text, to[:rows:8, :columns:8], source[:rows:8, :columns:8], each=64)
+        for edge in (np.s_[rows:], np.s_[:rows, columns:]):
+            if to[edge].size:
+                self.loop("{0} = {1};", to[edge], source[edge])
+        return out
 
     def in_dtype(self, x: Array, dtype: np.dtype[Any]) -> Array:
         return x if x.dtype == dtype else self.copy(self.like(x.shape, dtype, x), x)
@@ -131,6 +150,12 @@ def name_of(pointer: int) -> str:
 
 def _work(arrays: tuple[Array, ...]) -> int:
     return len(arrays) * math.prod(np.broadcast_shapes(*(x.shape for x in arrays)))
+
+
+def _long_axes(x: Array) -> list[int]:
+    """The first axis along which 8 or more entries lie side by side, or none."""
+    pairs = enumerate(zip(x.shape, x.strides, strict=True))
+    return [k for k, (n, step) in pairs if n >= 8 and step == x.itemsize][:1]
 
 
 def _without_repeats(x: Array) -> Array:

@@ -1,18 +1,19 @@
 """The C back end: compile a Program, and run it on arrays (chapter 19)."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from threading import Lock, local
 from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from minigrad.autograd.tensor import Array
+from minigrad.autograd.tensor import Array, Tensor, wrap
 from minigrad.compiler import to_numpy
 from minigrad.compiler.native import team, toolchain
 from minigrad.compiler.native.layout import ALIGNMENT, Layout
-from minigrad.compiler.native.plan import address
+from minigrad.compiler.native.plan import Plan, address
+from minigrad.compiler.native.shelf import Shelf
 from minigrad.compiler.native.to_c import lower, stretches, write
 from minigrad.compiler.program import Program
 
@@ -23,36 +24,32 @@ _SHARED_FROM = 2**24  # bytes. Programs that need more take turns with one block
 _spare = local()  # each thread's shared block, while no program is using it
 
 
-def build(program: Program) -> tuple[str, Callable[..., list[Array]]]:
-    """The source, and a function from the program's inputs to its results."""
-    runner = Runner(program)
-    return runner.source, runner
-
-
 class Workspace(NamedTuple):
     """Area 0, and the arrays in it through which values come and go."""
 
     block: Array
-    inputs: list[Array]
-    results: list[Array]
+    address: int
+    inputs: list[tuple[int, Array]]  # each with its number among the inputs
+    results: list[tuple[int, Array]]
     fault: Array
 
 
 class Runner:
-    """Small inputs and results are copied in and out. Large ones stay in place."""
+    """A function from a program's inputs to its results. It wraps the first `tensors`.
 
-    def __init__(self, program: Program) -> None:
+    Small inputs and outputs are copied in and out of area 0, and small updates are
+    written to a `Shelf`. A large array has an area of its own, and stays where it is.
+    """
+
+    def __init__(self, program: Program, tensors: int) -> None:
         plan = lower(program, calls_out=True)
         inputs = [plan.values[name] for name in program.inputs]
-        results = [plan.values[name] for name in program.results]
+        results, shelved = _handed_back(plan, program)
         large = [x for x in inputs + results if x.nbytes >= to_numpy.LARGE]
-        constant = {*map(plan.block_of, plan.constants)}
-        large = [x for x in large if plan.block_of(x) not in constant]
-        layout = Layout(plan, inputs, results, large)
+        layout = Layout(plan, inputs, results, shelved + large)
         self.source, self._program, self._busy = write(plan, layout), program, Lock()
         library = ctypes.CDLL(str(toolchain.binary(self.source, toolchain.NATIVE)))
-        self._sizes = layout.sizes
-        self._table = (ctypes.c_void_p * len(layout.sizes))()
+        self._sizes, self._tensors = layout.sizes, tensors
 
         def placed(x: Array) -> Place:
             area, offset = layout.find(x)
@@ -66,13 +63,21 @@ class Runner:
         for k, (in_c, jobs) in enumerate(stretches(plan)):
             if in_c:
                 shared = sum(job.work for job in jobs if job.parts > 1)
-                self._actions.append((team.sharing(library[f"run{k}"], shared), None))
+                self._actions.append((team.sharing(library, f"run{k}", shared), None))
             else:
                 self._actions += [(j.call, [*map(placed, j.arrays)]) for j in jobs]
+        self._shelved = {layout.find(x)[0] for x in shelved}
+        self._lent = {
+            area: (k, inputs[k].dtype)
+            for k, (area, _) in enumerate(self._inputs)
+            if area
+        }
+        self._fresh = {*range(1, len(self._sizes))} - self._shelved - {*self._lent}
+        self._shelves = [self._shelf(), self._shelf()]  # the last one used comes last
         small = self._sizes[0] < _SHARED_FROM
         self._own = self._furnished(_block(self._sizes[0])) if small else None
 
-    def __call__(self, *arrays: Array) -> list[Array]:
+    def __call__(self, *arrays: Array) -> list[Any]:
         with self._busy:
             if self._own:
                 return self._run(self._own, arrays)
@@ -85,47 +90,90 @@ class Runner:
             return results
 
     def _furnished(self, block: Array) -> Workspace:
-        self._table[0] = address(block)
         for view, values in self._constants:
             view(block)[...] = values
         inputs, results = (
-            [view(block) for area, view in places if not area]
+            [(k, view(block)) for k, (area, view) in enumerate(places) if not area]
             for places in (self._inputs, self._results)
         )
-        return Workspace(block, inputs, results, self._fault(block))
+        return Workspace(block, address(block), inputs, results, self._fault(block))
 
-    def _run(self, space: Workspace, arrays: tuple[Array, ...]) -> list[Array]:
-        areas, small = {0: space.block}, arrays
-        if len(self._sizes) > 1:
-            small = self._supply(areas, arrays)
-        for place, array in zip(space.inputs, small, strict=True):
-            place[...] = array
+    def _shelf(self) -> Shelf:
+        table = (ctypes.c_void_p * len(self._sizes))()
+        areas = {k: _block(self._sizes[k]) for k in self._shelved}
+        for k in areas:
+            table[k] = address(areas[k])
+        results = [
+            self._result(k, view(areas[area])) if area in areas else None
+            for k, (area, view) in enumerate(self._results)
+        ]
+        return Shelf(table, areas, results)
+
+    def _run(self, space: Workspace, arrays: tuple[Array, ...]) -> list[Any]:
+        older, newer = self._shelves
+        shelf = older if older.is_free() else self._shelf()
+        self._shelves, results = [newer, shelf], shelf.results.copy()
+        shelf.table[0] = space.address
+        for k, place in space.inputs:
+            place[...] = arrays[k]
+        large = (
+            self._supply(shelf, arrays, results) if self._lent or self._fresh else {}
+        )
         for action, places in self._actions:
             if places:
+                areas = {0: space.block, **shelf.areas, **large}
                 action(*[view(areas[k]) for k, view in places])
                 continue
-            action(self._table)
+            action(shelf.table)
             if space.fault:  # NumPy will meet the same index, and say what is wrong
                 space.fault[...] = 0
-                return to_numpy.build(self._program)[1](*arrays)
-        copies = map(np.ndarray.__copy__, space.results)
-        if len(areas) == 1:
-            return [*copies]
-        return [view(areas[k]) if k else next(copies) for k, view in self._results]
+                run = to_numpy.build(self._program)[1]
+                return to_numpy.wrapped(run(*map(np.array, arrays)), self._tensors)
+        for k, place in space.results:
+            results[k] = self._result(k, place.__copy__())
+        return results
 
     def _supply(
-        self, areas: dict[int, Array], arrays: tuple[Array, ...]
-    ) -> tuple[Array, ...]:
-        """Give each large input and result its area. Return the small inputs."""
-        pairs = [*zip(self._inputs, arrays, strict=True)]
-        for (k, _), x in pairs:
-            if k:
-                areas[k] = x if x.flags.c_contiguous and x.flags.aligned else x.copy()
-        for k in range(1, len(self._sizes)):
-            if k not in areas:
-                areas[k] = _block(self._sizes[k])
-            self._table[k] = address(areas[k])
-        return tuple([x for (k, _), x in pairs if not k])
+        self, shelf: Shelf, arrays: tuple[Array, ...], results: list[Any]
+    ) -> dict[int, Array]:
+        """The areas of the large inputs and results. The latter go into `results`."""
+        areas = {area: _block(self._sizes[area]) for area in self._fresh}
+        for k, (area, view) in enumerate(self._results):
+            if area in areas:
+                results[k] = self._result(k, view(areas[area]))
+        for area, (k, dtype) in self._lent.items():
+            x = np.asarray(arrays[k], dtype, order="C")
+            areas[area] = x if x.flags.aligned else x.copy()
+        for area, x in areas.items():
+            shelf.table[area] = address(x)
+        return areas
+
+    def _result(self, k: int, x: Array) -> Array | Tensor:
+        return wrap(x) if k < self._tensors else x
+
+
+def _handed_back(plan: Plan, program: Program) -> tuple[list[Array], list[Array]]:
+    """The results, and those of them that go on a shelf.
+
+    No result may be a view of an argument, which the caller could change, and no output
+    may lie on a shelf. Those that would are copied.
+    """
+
+    def outside(names: Iterable[str], blocks: Iterable[Array]) -> list[Array]:
+        taken = {*map(plan.block_of, blocks)}
+        return [
+            plan.copy(plan.new(x.shape, x.dtype), x)
+            if x.size and plan.block_of(x) in taken
+            else x
+            for x in map(plan.values.__getitem__, names)
+        ]
+
+    plan.note = "the results"
+    given = [*map(plan.values.__getitem__, program.inputs), *plan.constants]
+    updates = outside(program.updates.values(), given)
+    sizes = [x.size and plan.size_of(plan.block_of(x) or 0) for x in updates]
+    shelved = [x for x, n in zip(updates, sizes, strict=True) if 0 < n < to_numpy.LARGE]
+    return outside(program.outputs, given + shelved) + updates, shelved
 
 
 def make_room() -> None:

@@ -1,8 +1,9 @@
-"""Threads that help with a stretch of C (chapter 19)."""
+"""Threads that help with a stretch of C (chapter 19). `team.h` has their other half."""
 
 import ctypes
 import os
 from collections.abc import Callable
+from functools import partial
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any
@@ -11,31 +12,36 @@ from minigrad.compiler.native.loops import MOST_PARTS
 
 _WORTH_A_THREAD = 2**21  # of `Job.work`. Less is done before a thread has woken.
 _CORES = os.cpu_count() or 1
-_Team = ctypes.c_int * 2
-# A pool's futures would hold the interpreter's lock just when the caller wants it back.
-_calls: SimpleQueue[tuple[Any, ...]] = SimpleQueue()
-_helpers: list[Thread] = []
+_bells: list[SimpleQueue[None]] = []  # one for each helper
+_hosts: list[ctypes.CDLL] = []  # any library can lead a team, and all use the first
 
 
-def sharing(stretch: Callable[..., None], work: int) -> Callable[[Any], None]:
-    """Helpers join in if they wake in time. One that is late finds nothing to do."""
+def sharing(library: ctypes.CDLL, name: str, work: int) -> Callable[[Any], None]:
+    """The function `name`, to be called on a table of areas.
 
-    def run(table: Any) -> None:
-        team = _Team()
-        if work >= _WORTH_A_THREAD:
-            limit = os.environ.get("OMP_NUM_THREADS", "")
-            threads = int(limit) if limit.isdigit() else _CORES
-            for k in range(min(threads, MOST_PARTS) - 1):
-                if k >= len(_helpers):
-                    _helpers.append(helper := Thread(target=_help, daemon=True))
-                    helper.start()
-                _calls.put((stretch, table, team))
-        stretch(table, team)
+    Helpers join in if they wake in time. One that is late finds nothing to do.
+    """
+    alone, stretch = partial(library.alone, library[name]), library[name]
+    if work < _WORTH_A_THREAD:
+        return alone
+    _hosts[:] = _hosts[:1] or [library]
+    host = _hosts[0]
 
-    return run
+    def together(table: Any) -> None:
+        limit = os.environ.get("OMP_NUM_THREADS", "")
+        helpers = min(int(limit) if limit.isdigit() else _CORES, MOST_PARTS) - 1
+        while len(_bells) < helpers:
+            _bells.append(bell := SimpleQueue[None]())
+            Thread(target=_help, args=(bell, host), daemon=True).start()
+        for bell in _bells[: max(helpers, 0)]:
+            if bell.empty():
+                bell.put(None)
+        (host.lead if helpers > 0 else host.alone)(stretch, table)
+
+    return together
 
 
-def _help() -> None:
+def _help(bell: SimpleQueue[None], host: ctypes.CDLL) -> None:
     while True:
-        stretch, table, team = _calls.get()
-        stretch(table, team)
+        bell.get()
+        host.help()
