@@ -85,7 +85,8 @@ def through(axes: Array, points: Array, fov_degrees: float) -> Array:
 
 def _turned(degrees: ArrayLike, *vectors: Array) -> Iterator[Array]:
     """Each of `vectors` (..., 3), turned about the y axis by `degrees` (...)."""
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    radians = np.multiply(degrees, np.pi / 180)
+    cos, sin = np.cos(radians), np.sin(radians)
     for x, y, z in (np.moveaxis(each, -1, 0) for each in vectors):
         parts = np.broadcast_arrays(x * cos - z * sin, y, x * sin + z * cos)
         yield np.moveaxis(np.stack(parts), 0, -1)
@@ -99,11 +100,12 @@ def orbit(degrees: float) -> Camera:
 
 
 _START = orbit(0)
+_START_AXES = _START.axes
 
 
 def orbit_rays(points: Array, degrees: ArrayLike) -> tuple[Array, Array]:
     """The rays of `orbit(degrees)`, where each point may have an angle of its own."""
-    ahead = through(_START.axes, points, _START.fov_degrees)
+    ahead = through(_START_AXES, points, _START.fov_degrees)
     origins, directions = _turned(degrees, np.asarray(_START.position), ahead)
     return np.broadcast_to(origins, directions.shape), directions
 

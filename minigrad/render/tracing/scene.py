@@ -98,19 +98,23 @@ class Scene:
     def _bounce(self, rays: Rays, total: Array) -> Iterator[Rays]:
         """Add what `rays` see directly to `total`, and yield the rays that go on."""
         distances = self._distances(rays.origins, rays.directions)
-        nearest = distances.argmin(0)
+        least = distances.min(0)
         seen = np.empty_like(rays.shares)
         seen[:] = self.background
+        least[np.isinf(least)] = np.nan  # which equals nothing
         for k, thing in enumerate(self.objects, 1):
-            hits = np.flatnonzero(nearest == k)
+            hits = np.flatnonzero(distances[k] == least)
+            least[hits] = np.nan  # in a tie, the first object wins
             origins, directions, shares, pixels = rays.only(hits)
             points = origins + distances[k].take(hits)[:, None] * directions
             material = thing.material
-            normals, paints = thing.surface(points)
+            normals, paints = map(np.asfortranarray, thing.surface(points))
             inside = dot(normals, directions)[:, None] > 0
-            normals = np.where(inside, -normals, normals)  # to face the ray
+            normals = normals * np.where(inside, -1.0, 1.0)  # to face the ray
             mirrored = reflect(directions, normals)
-            seen[hits] = self._shade(thing, points, normals, paints, mirrored)
+            colours = self._shade(thing, points, normals, paints, mirrored)
+            for channel, values in zip(seen.T, colours.T, strict=True):
+                channel[hits] = values
             if material.mirror:
                 yield Rays(points, mirrored, shares * paints * material.mirror, pixels)
             if material.glass:
