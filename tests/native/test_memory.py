@@ -59,7 +59,7 @@ def test_what_is_kept_from_a_step_keeps_its_values(way, every):
 
 def test_two_shelves_serve_while_nothing_is_kept(monkeypatch):
     _, _, step = trainer("c")
-    step()
+    step(), step(), step()  # one to trace, and one to make each shelf
     monkeypatch.setattr(runner, "Shelf", None)
     gradients = [step().data for _ in range(6)]
     assert len({x.tobytes() for x in gradients}) == 6

@@ -21,6 +21,7 @@ from minigrad.compiler.program import Program
 Place: TypeAlias = tuple[int, Callable[..., Array]]
 
 _SHARED_FROM = 2**24  # bytes. Programs that need more take turns with one block.
+_SHELF = 2**22  # bytes. If the updates need more, only the small ones are shelved.
 _spare = local()  # each thread's shared block, while no program is using it
 
 
@@ -73,13 +74,13 @@ class Runner:
             if area
         }
         self._fresh = {*range(1, len(self._sizes))} - self._shelved - {*self._lent}
-        self._shelves = [self._shelf(), self._shelf()]  # the last one used comes last
-        small = self._sizes[0] < _SHARED_FROM
-        self._own = self._furnished(_block(self._sizes[0])) if small else None
+        self._shelves: list[Shelf | None] = [None, None]  # the older comes first
+        self._own: Workspace | None = None
 
     def __call__(self, *arrays: Array) -> list[Any]:
         with self._busy:
-            if self._own:
+            if self._sizes[0] < _SHARED_FROM:
+                self._own = self._own or self._furnished(_block(self._sizes[0]))
                 return self._run(self._own, arrays)
             block = vars(_spare).pop("block", ())
             if len(block) < self._sizes[0]:
@@ -111,7 +112,7 @@ class Runner:
 
     def _run(self, space: Workspace, arrays: tuple[Array, ...]) -> list[Any]:
         older, newer = self._shelves
-        shelf = older if older.is_free() else self._shelf()
+        shelf = older if older and older.is_free() else self._shelf()
         self._shelves, results = [newer, shelf], shelf.results.copy()
         shelf.table[0] = space.address
         for k, place in space.inputs:
@@ -172,7 +173,8 @@ def _handed_back(plan: Plan, program: Program) -> tuple[list[Array], list[Array]
     given = [*map(plan.values.__getitem__, program.inputs), *plan.constants]
     updates = outside(program.updates.values(), given)
     sizes = [x.size and plan.size_of(plan.block_of(x) or 0) for x in updates]
-    shelved = [x for x, n in zip(updates, sizes, strict=True) if 0 < n < to_numpy.LARGE]
+    most = _SHELF if sum(sizes) < _SHELF else to_numpy.LARGE
+    shelved = [x for x, size in zip(updates, sizes, strict=True) if 0 < size < most]
     return outside(program.outputs, given + shelved) + updates, shelved
 
 

@@ -1,40 +1,48 @@
-/* Sharing out work. The parts of all the jobs are numbered in order. Each thread takes
-   the next number until a job has none left, and then waits for those in progress.
-   Parts write to separate places, so it makes no difference who takes which. */
-typedef struct { _Atomic int taken, done; } Team;
+/* Sharing out work. The leader does the small jobs alone. It takes a large job's parts
+   from the front and its helpers take them from the back, so a thread tends to meet the
+   rows that are in its own cache. Parts write to separate places, so the result does not
+   depend on who takes which. */
+typedef struct { int32_t job; int16_t front, back; } Taken;
+typedef struct { _Atomic Taken taken; _Atomic int done; } Tally;
+typedef struct { Tally *tally; int leads, job; } Team; /* as one thread sees it */
 
-static inline int take(Team *team, int end) {
-  for (int next = team->taken; next < end;)
-    if (__c11_atomic_compare_exchange_weak(&team->taken, &next, next + 1,
-                                           __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-      return next;
-  return end;
-}
-
-#define share(parts, job)                                             \
-  for (int part; (part = take(team, first + parts) - first) < parts;) \
-    job, team->done++;                                                \
-  for (first += parts; team->done < first;) relax()
-
+#define exchange(place, old, new) \
+  __c11_atomic_compare_exchange_strong(place, old, new, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
 #ifdef __x86_64__
 #define relax __builtin_ia32_pause
 #else
 #define relax() (void)0
 #endif
 
+static int take(Team *team, int parts) {
+  for (;; relax()) {
+    Taken now = team->tally->taken, next = now;
+    if (now.job < team->job) continue; /* the leader has not got here yet */
+    if (now.job > team->job || now.front + now.back == parts) return -1;
+    int part = team->leads ? next.front++ : parts - ++next.back;
+    if (exchange(&team->tally->taken, &now, next)) return part;
+  }
+}
+
+#define share(parts, call)                                                          \
+  if (team->job++, team->leads)                                                     \
+    team->tally->done = 0, team->tally->taken = (Taken){team->job};                 \
+  for (int part; (part = take(team, parts)) >= 0; team->tally->done++) call;        \
+  while (team->leads && team->tally->done < parts) relax()
+
 typedef void Stretch(void **memory, Team *team);
-typedef struct { Stretch *run; void **memory; Team team; } Task;
+typedef struct { Stretch *run; void **memory; Tally *tally; } Task;
 static Task *_Atomic posted;
 static _Atomic int inside; /* how many helpers may be looking at the posted task */
 
-void alone(Stretch *run, void **memory) { run(memory, &(Team){0}); }
+void alone(Stretch *run, void **memory) { run(memory, &(Team){&(Tally){}, 1}); }
 
 /* One task is posted at a time. The leader of another does all of its own work. */
 void lead(Stretch *run, void **memory) {
-  Task task = {run, memory}, *none = 0;
-  int ours = __c11_atomic_compare_exchange_strong(&posted, &none, &task,
-                                                  __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
-  run(memory, &task.team);
+  _Alignas(64) Tally tally = {};
+  Task task = {run, memory, &tally}, *none = 0;
+  int ours = exchange(&posted, &none, &task);
+  run(memory, &(Team){&tally, 1});
   if (ours)
     for (posted = 0; inside;) relax();
 }
@@ -46,7 +54,7 @@ void help(void) {
     if (posted) {
       inside++;
       Task *task = posted;
-      if (task) task->run(task->memory, &task->team);
+      if (task) task->run(task->memory, &(Team){task->tally});
       inside--, idle = 0;
     }
 }

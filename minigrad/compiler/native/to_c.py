@@ -53,14 +53,15 @@ def write(plan: Plan, layout: Layout) -> str:
             runs += [f"/* In NumPy: {job.note} */" for job in jobs]
             continue
         shared = any(job.parts > 1 for job in jobs)
-        lines = ["int first = 0;"] * shared
+        lines, small = [], "if (team->leads) " * shared
         for before, job in zip([None, *jobs], jobs, strict=False):
             name = functions.setdefault(_definition(job), f"job{len(functions)}")
             places = ["memory[{}] + {}".format(*layout.find(x)) for x in job.arrays]
             call = f"{name}({', '.join(places + ['part'] * (job.parts > 1))})"
             if not before or before.note != job.note:
                 lines.append(f"/* {job.note} */")
-            lines.append(f"share({job.parts}, {call});" if shared else f"{call};")
+            large = f"share({job.parts}, {call});"
+            lines.append(large if job.parts > 1 else f"{small}{call};")
         runs.append(f"void run{k}(void **memory, Team *team) {_braced(lines)}")
     definitions = [f"static void {name}{text}" for text, name in functions.items()]
     return "\n\n".join(['#include "minigrad.h"', *definitions, *runs]) + "\n"

@@ -18,7 +18,7 @@ void *start(void) {{ return space; }}
 int run(void) {{
   int32_t *fault = (int32_t *)(space + {fault});
   *fault = 0;
-  run0((void *[]){{space}}, &(Team){{0}});
+  alone(run0, (void *[]){{space}});
   return *fault;
 }}
 """

@@ -152,14 +152,20 @@ def _blend_in_c(
     plan: Plan, step: Any, table: Array, places: Array, weights: Array
 ) -> Array:
     """One look at a place and its weight serves all the features."""
-    out = plan.fill(plan.new(*step.kind), 0)
+    out, count = plan.new(*step.kind), len(places)
     row, column = (stride // table.itemsize for stride in table.strides)
-    lines = [f"long at = {column} * within({{2}}, {table.shape[1]}, &{{4}});"]
-    for k in range(len(table)):
-        lines.append(
-            f"(&{{0}})[{k * out.shape[1]}] += (&{{1}})[at + {k * row}] * {{3}};"
-        )
-    plan.loop("\n".join(lines), out[0], table[0, :1], places, weights, plan.fault)
+    lines = [
+        f"long at{k} = {column} * within({{{k}}}, {table.shape[1]}, &{{2}});"
+        for k in range(3, 3 + count)
+    ]
+    for feature in range(len(table)):
+        terms = [
+            f"(&{{1}})[at{k} + {feature * row}] * {{{count + k}}}"
+            for k in range(3, 3 + count)
+        ]
+        lines.append(f"(&{{0}})[{feature * out.shape[1]}] = {' + '.join(terms)};")
+    firsts = out[0], table[0, :1], plan.fault
+    plan.loop("\n".join(lines), *firsts, *places, *weights, each=len(table))
     return out
 
 
