@@ -14,6 +14,8 @@ from typing import TypeVar
 
 from tqdm.auto import tqdm
 
+from minigrad.compiler.native.toolchain import vector_bytes
+
 T = TypeVar("T")
 RESULTS = Path(__file__).parents[1] / "book" / "results"
 
@@ -50,7 +52,7 @@ def machine(packages: Sequence[str]) -> str:
     processor = names[0] if names else platform.machine()
     versions = ", ".join(f"{name} {version(name)}" for name in packages)
     python = platform.python_version()
-    hardware = f"{os.cpu_count()} cores ({processor})"
+    hardware = f"{os.cpu_count()} cores ({processor}, {8 * vector_bytes()}-bit vectors)"
     return f"Measured on {hardware}, with Python {python}, {versions}."
 
 
