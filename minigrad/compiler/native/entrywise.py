@@ -75,9 +75,9 @@ def fused(plan: Plan, step: Step, *inputs: Array) -> Array:
     """One nest of loops for a run of entrywise steps, and any reduction after it."""
     assert isinstance(step.op, Fused)
     types = {name: x.dtype for name, x in zip(step.inputs, inputs, strict=True)}
-    texts = {name: f"x{k}" for k, name in enumerate(step.inputs)}
+    texts = {name: f"a{k}" for k, name in enumerate(step.inputs)}
     # Reading everything first lets a choice be made with no branch.
-    lines = [f"{C_TYPES[x.dtype]} x{k} = {{{k + 1}}};" for k, x in enumerate(inputs)]
+    lines = [f"{C_TYPES[x.dtype]} a{k} = {{{k + 1}}};" for k, x in enumerate(inputs)]
     last, operands = step.op.steps[-1], list(inputs)
     for k, inner in enumerate(step.op.steps):
         if type(inner.op) in FORMULAS:
