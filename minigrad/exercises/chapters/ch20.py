@@ -38,6 +38,7 @@ def a_jumble(one: Any, another: Any, make: Any) -> None:
         require(len(text) <= 32, "The context is 32 letters.")
         require({*text} <= {*alphabet}, f"{text!r} has a letter that the model lacks.")
     require(one != another, "The texts must differ.")
+    require(len(one) == len(another), "The texts must be of the same length.")
     model = _random_gpt(make, 32, depth=1)
     model.places.weight.data = np.zeros((32, 8))
     logits = [model(np.array([[*map(alphabet.index, text)]]))[0, -1] for text in texts]
