@@ -17,6 +17,8 @@ FLAGS = "-O2 -g0 -w -fno-math-errno -fno-trapping-math -fno-strict-aliasing".spl
 NATIVE = ["-march=native", "-ffp-contract=fast", "-shared", "-fPIC"]
 NATIVE += ["-mprefer-vector-width=512"] * (platform.machine() in ("x86_64", "AMD64"))
 NATIVE += ["-nostdlib"] * (sys.platform == "linux")
+# Pasting each job into its caller gains nothing, and can take most of the compiling.
+NATIVE += ["-finline-hint-functions"]
 WEB = ["--target=wasm32-freestanding", "-msimd128", "-mbulk-memory", "-nostdlib", "-s"]
 WEB += ["-Wl,--no-entry", "-Wl,--export=run", "-Wl,--export=start"]
 
