@@ -190,6 +190,12 @@ def test_starter_solution_and_slip(number, verdict):
     assert hint in said
 
 
+def test_a_finite_difference_is_no_hessian_product(verdict):
+    nudged = "(mg.grad(f)(x + 1e-4 * v) - mg.grad(f)(x - 1e-4 * v)) / 2e-4"
+    answer = solution("2.3").replace(SLIPS["2.3"][0], nudged)
+    assert "only give an estimate" in verdict("2.3", answer)
+
+
 KERNEL_HINTS = ["ADD is for integers", "no offset", "Too few", "stores nothing"]
 
 

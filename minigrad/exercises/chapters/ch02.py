@@ -39,10 +39,11 @@ def hessian_vector(hessian_times: Any) -> None:
     def f(x: mg.Tensor) -> mg.Tensor:
         return (x**3).sum() + x.sum() ** 2
 
-    calls = []
+    calls, places = [], []
 
     class Probe(mg.Function):
         def forward(self, x: Any) -> Any:
+            places.append(x)
             return x
 
         def backward(self, i: int, grad: mg.Tensor, *_: mg.Tensor) -> mg.Tensor:
@@ -52,7 +53,10 @@ def hessian_vector(hessian_times: Any) -> None:
     for size in (20, 100_000):
         x, v = normal(size), normal(size, seed=1)
         hint = "Take the gradient of the function x -> (mg.grad(f)(x) * v).sum()."
+        places.clear()
         got = hessian_times(lambda x: f(Probe()(x)), x, v)
+        stayed = all(np.array_equal(place, x) for place in places)
+        require(stayed, "That nudges x, which can only give an estimate. " + hint)
         expect("Hv", got, 6 * x * v + 2 * v.sum(), hint)
         require(len(calls) < 20, "That goes backwards once for each row of H. " + hint)
 
