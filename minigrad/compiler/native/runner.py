@@ -1,6 +1,7 @@
 """The C back end: compile a Program, and run it on arrays (chapter 19)."""
 
 import ctypes
+import platform
 from collections.abc import Callable, Iterable
 from functools import partial
 from threading import Lock, local
@@ -85,6 +86,8 @@ class Runner:
             block = vars(_spare).pop("block", ())
             if len(block) < self._sizes[0]:
                 del block
+                if platform.libc_ver()[0] == "glibc":  # it may keep what a trace freed
+                    ctypes.CDLL(None).malloc_trim(0)
                 block = _block(self._sizes[0])
             results = self._run(self._furnished(block), arrays)
             _spare.block = block
