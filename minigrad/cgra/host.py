@@ -67,10 +67,19 @@ class Host:
         return self._arrays[self._starts.index(address)].copy()
 
     def write(self, address: int, values: ArrayLike) -> None:
-        """Change main memory. Rows that hold a copy are not told."""
+        """Change main memory. Rows that hold a copy are not told.
+
+        Results that are still on their way to these words are drained first.
+        """
         address = whole_number("write's first argument, an address from put,", address)
         words = float32("An array", values).ravel().view(np.uint32)
-        self._span("write", address, len(words))[:] = words
+        span = self._span("write", address, len(words))
+        for memory in self._held.values():
+            size = memory.partition.window.words
+            tops = memory.tops if memory.dirty else []
+            if any(-size < (top - address) / WORD < len(words) for top in tops):
+                self._drain(memory)
+        span[:] = words
 
     def launch(
         self,

@@ -388,3 +388,17 @@ def test_the_listing():
         "row 2 AR[2][0] = exe(FML, BR[1][2][1].H1010, BR[1][0][1])",
         "mop(STWR, AR[4][3], C+12, oofs, MSK_W0, top=C+0, len=16, force)",
     ]
+
+
+@pytest.mark.parametrize(("word", "right"), [(0, [9, 7]), (1, [6, 9])])
+def test_results_do_not_land_on_what_the_host_wrote_later(word, right):
+    kernel, at = counting(2)
+    x = kernel.mop("LDWR", Window("x", 2), at)
+    kernel.mop("STWR", Window("y", 2), at, x)
+    host = cgra.Host()
+    x, y = host.put([6, 7]), host.put([0, 0])
+    host.launch(kernel, {"x": x, "y": y})
+    host.write(x, [1, 1])
+    assert not host.cost.drained  # a write elsewhere costs nothing
+    host.write(y + 4 * word, [9])
+    assert host.get(y).tolist() == right
