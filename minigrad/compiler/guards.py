@@ -13,6 +13,7 @@ import numpy as np
 from minigrad.autograd.tensor import Tensor
 from minigrad.compiler.reach import ATOMS, MISSING, Item, Reach, Slot, members
 from minigrad.compiler.recorder import Recorder, kind_of
+from minigrad.compiler.stand_ins import PlainArray
 
 _DICE = np.random.Generator, np.random.RandomState, random.Random
 _SAME = "({0} is {1} or alike({0}, {1}))"
@@ -95,7 +96,11 @@ def _is_frozen(slot: Slot) -> bool:
 
 
 def _holds_only_values(x: Any) -> bool:
-    return all(isinstance(member, ATOMS) for member in members(x, set()))
+    """A stand-in passes for a number, but has another value at every call."""
+    return all(
+        isinstance(member, ATOMS) and not isinstance(member, PlainArray)
+        for member in members(x, set())
+    )
 
 
 def _has_changed(slot: Slot) -> bool:

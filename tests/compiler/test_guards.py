@@ -304,3 +304,12 @@ def test_a_weight_that_is_frozen_and_released_inside():
     f(np.array(1.0))
     w.data = 3.0
     assert f(np.array(1.0)).item() == 3
+
+
+def test_a_number_computed_from_an_argument_is_no_mere_note():
+    means = []
+    f = mg.jit(lambda x: means.append(x.mean()))
+    f(np.ones(2))
+    with pytest.warns(UserWarning, match="changes means"):
+        f(np.zeros(2))
+    assert [float(x) for x in means] == [1, 0]
