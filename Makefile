@@ -51,7 +51,7 @@ compare: .venv/dev.stamp
 
 test-site: .venv/dev.stamp site
 	$(MAKE) --old-file=book pdf
-	$(SIDE_BY_SIDE) $(BIN)/pytest tests/site --numprocesses=2
+	$(SIDE_BY_SIDE) $(BIN)/pytest tests/site --numprocesses=2 --dist=worksteal
 
 bench: .venv/dev.stamp
 	$(BIN)/python -m benchmarks $(ONLY)
