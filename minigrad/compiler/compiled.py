@@ -1,8 +1,8 @@
 """One trace of a function, ready to be run again on other values."""
 
 from collections.abc import Callable, Hashable, Iterator
-from functools import cached_property
-from operator import call
+from functools import cached_property, partial
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,9 @@ from minigrad.compiler import to_numpy
 from minigrad.compiler.guards import Guards
 from minigrad.compiler.native import runner
 from minigrad.compiler.passes import optimised
+from minigrad.compiler.program import Kind
 from minigrad.compiler.reach import ATOMS
-from minigrad.compiler.recorder import Recorder, kind_of
+from minigrad.compiler.recorder import Look, Recorder, kind_of
 from minigrad.compiler.stand_ins import PlainArray
 
 BACK_ENDS = ["numpy", "c"]
@@ -85,21 +86,21 @@ class Compiled:
             return results
         # Python values in the results are kept. `Tensor` marks a place to fill.
         self._results = tree_map(lambda x: Tensor if kind_of(x) else x, results)
-        self._tracked = [x.requires_grad for x in outputs]
+        self._tracked = [k for k, x in enumerate(outputs) if x.requires_grad]
         if again:
             del results, outputs  # and their graph, to make room
-            return self(given)
+            return self.run(given)
         return self._returned([wrap(x.array) for x in outputs], given + self.captured)
 
     @cached_property
-    def built(self) -> tuple[str, Callable[..., list[Any]]]:
+    def built(self) -> tuple[str, Callable[[list[Array]], list[Any]]]:
         """The source, and the function. It gives Tensors, and then arrays to store."""
         program = optimised(self.traced)
         tensors = len(program.results) - len(self._stores)
         if self.backend == "c":
-            return (in_c := runner.Runner(program, tensors)).source, in_c
+            return (in_c := runner.Runner(program, tensors)).source, in_c.run
         source, run = to_numpy.build(program)
-        return source, lambda *arrays: to_numpy.wrapped(run(*arrays), tensors)
+        return source, lambda arrays: to_numpy.wrapped(run(*arrays), tensors)
 
     def fits(self, key: Hashable, given: list[Tensor]) -> bool:
         if key != self.key or [*map(self._known.get, given)] != self._aliases:
@@ -112,8 +113,8 @@ class Compiled:
     def why_not_alone(self) -> str | None:
         """What would go wrong if the program ran on and on, with no Python between."""
         had = self._grads_read
-        for k, part, cleared in self._written:
-            if part == "grad" and k in had and cleared != (had[k] is None):
+        for k, part, result in self._written:
+            if part == "grad" and k in had and (result is None) != (had[k] is None):
                 return "does not start by clearing its gradients"
         return "steps a schedule" if self.afterwards else None
 
@@ -123,23 +124,23 @@ class Compiled:
         arrays = [tensors[k].array for k in self._read]
         for k in self._grads_used:
             arrays.append(tensors[k].grad.array)  # type: ignore[union-attr]
-        return [*arrays, *map(call, self._loads)]
+        for load in self._loads:
+            arrays.append(load())
+        return arrays
 
-    def __call__(self, given: list[Tensor]) -> Tree:
-        tensors, results = given + self.captured, self.built[1](*self.inputs(given))
-        updates = iter(results[len(self._tracked) :])
-        for k, part, cleared in self._written:
-            assign(tensors[k], part, None if cleared else next(updates))
-        for write, array in zip(self._stores, updates, strict=True):
-            write(array)
+    def run(self, given: list[Tensor]) -> Tree:
+        tensors, results = given + self.captured, self.built[1](self.inputs(given))
+        for k, part, result in self._written:
+            assign(tensors[k], part, None if result is None else results[result])
+        for result, write in self._stores:
+            write(results[result])
         for action in self.afterwards:
             action()
-        return self._returned(results[: len(self._tracked)], tensors)
+        return self._returned(results, tensors)
 
     def _returned(self, outputs: list[Tensor], inputs: list[Tensor]) -> Tree:
-        for x, tracked in zip(outputs, self._tracked, strict=True):
-            if tracked:
-                link(x, _OPAQUE, tuple(inputs))
+        for k in self._tracked:
+            link(outputs[k], _OPAQUE, tuple(inputs))
         if self._results is Tensor:
             return outputs[0]
         leaves = tree_leaves(self._results)
@@ -163,10 +164,24 @@ class Compiled:
         self._read = [place[x] for x in recorder.outside]
         self._grads_read = {place[x]: kind for x, kind in recorder.grads_read.items()}
         self._grads_used = [place[x] for x, had in recorder.grads_read.items() if had]
+        result = count(len(self.traced.outputs))  # the updates come after the outputs
         self._written = [
-            (place[x], part, part == "grad" and x.grad is None)
+            (
+                place[x],
+                part,
+                next(result) if part == "data" or x.grad is not None else None,
+            )
             for x, part in recorder.written
         ]
-        self._loads = list(recorder.loads.values())
-        self._stores = [write for _, write in recorder.stores.values()]
+        self._loads = [  # C copies a number in as it is, and NumPy needs an array
+            read
+            if self.backend == "c"
+            else partial(_as_input, read, recorder.inputs[m])
+            for m, read in recorder.loads.items()
+        ]
+        self._stores = [(next(result), write) for _, write in recorder.stores.values()]
         self.afterwards = recorder.afterwards
+
+
+def _as_input(read: Look, kind: Kind) -> Array:
+    return np.asarray(read(), kind.dtype)

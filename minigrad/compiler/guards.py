@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.autograd.tensor import Tensor
+from minigrad.compiler import reach
 from minigrad.compiler.reach import ATOMS, MISSING, Item, Reach, Slot, members
 from minigrad.compiler.recorder import Recorder, kind_of
 from minigrad.compiler.stand_ins import PlainArray
@@ -21,15 +22,20 @@ _KIND = (  # as `kind_of` has it
     "{0}.array.shape == {1} and {0}.array.dtype == {2} and {0}.requires_grad is {3} "
     "and ({0}.op is None) is {4}"
 )
+_LOOKS: dict[Any, str] = {  # what to write in the place of a call
+    len: "len({})",
+    reach.identities: "[*map(id, {})]",
+    reach.contents: "{}.cell_contents",
+}
 
 
 class Guards:
     """Made before the trace from what `f` can reach, and settled after it."""
 
     def __init__(self, f: Any, *arguments: Any) -> None:
-        self._reach = reach = Reach(f, *arguments)
-        self.kinds = {x: kind_of(x) for x in reach.objects if isinstance(x, Tensor)}
-        self._dice = [x for x in reach.objects if isinstance(x, _DICE)]
+        self._reach = found = Reach(f, *arguments)
+        self.kinds = {x: kind_of(x) for x in found.objects if isinstance(x, Tensor)}
+        self._dice = [x for x in found.objects if isinstance(x, _DICE)]
         self._thrown = self._throws()
 
     def settle(self, trace: Recorder, given: Sequence[Tensor]) -> None:
@@ -54,7 +60,7 @@ class Guards:
     def hold(self) -> bool:
         try:
             return self._all_hold()
-        except LookupError:  # something has been taken out of a list or a dict
+        except (LookupError, ValueError):  # an item or a variable has been deleted
             return False
 
     def culprit(self) -> str | None:
@@ -128,20 +134,23 @@ def _written_out(
 ) -> Callable[[], bool]:
     """All the checks as one expression, which Python runs faster than a loop."""
     scope: dict[str, Any] = {"alike": _alike}
+    names: dict[int, str] = {}
 
     def name(x: Any) -> str:
-        scope[key := f"k{len(scope)}"] = x
+        scope[key := names.setdefault(id(x), f"k{len(names)}")] = x
         return key
 
     def now(slot: Slot) -> str:
-        if isinstance(look := slot.look, Item) and slot.value is not MISSING:
+        look, present = slot.look, slot.value is not MISSING
+        if present and isinstance(look, Item):
             return f"{name(look.container)}[{name(look.key)}]"
-        if type(look) is partial and look.func is len:
-            return f"len({name(*look.args)})"
+        if present and type(look) is partial and look.func in _LOOKS:
+            return _LOOKS[look.func].format(name(*look.args))
         return f"{name(look)}()"
 
     tests = [f"{now(slot)} == {name(slot.value)}" for slot in equal]
     tests += [_SAME.format(now(slot), name(slot.value)) for slot in same]
     tests += [_KIND.format(*map(name, [x, *kind])) for x, kind in kinds.items()]
-    hold: Callable[[], bool] = eval(f"lambda: {' and '.join(tests) or True}", scope)
+    text = " and ".join(dict.fromkeys(tests)) or "True"
+    hold: Callable[[], bool] = eval(f"lambda: {text}", scope)
     return hold

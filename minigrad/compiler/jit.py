@@ -84,7 +84,7 @@ class jit:
         )
         if compiled := self._find(key, given):
             self._misses = 0
-            return compiled(given)
+            return compiled.run(given)
         key, given = _signature(arguments, Tensor)
         compiled = Compiled(key, self._backend)
         results = compiled.trace(self._f, arguments, given, undo=False)
@@ -158,9 +158,11 @@ def _signature(arguments: Tree, take: Take) -> tuple[Hashable, list[Tensor]]:
     """What a trace depends on, and the arrays among the arguments, as Tensors."""
     given: list[Tensor] = []
     args, kwargs = arguments
-    positional = [_describe(x, given, take) for x in args]
-    named = _describe(kwargs, given, take) if kwargs else None
-    return (is_grad_enabled(), *positional, named), given
+    key: list[Hashable] = [is_grad_enabled()]
+    for x in args:
+        key.append(_describe(x, given, take))
+    key.append(_describe(kwargs, given, take) if kwargs else None)
+    return tuple(key), given
 
 
 def _describe(tree: Tree, given: list[Tensor], take: Take) -> Hashable:

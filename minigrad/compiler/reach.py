@@ -121,7 +121,7 @@ class Reach:
 
     def _open_function(self, f: FunctionType) -> None:
         for name, cell in zip(f.__code__.co_freevars, f.__closure__ or (), strict=True):
-            self._slot(partial(_contents, cell), name, cell, False)
+            self._slot(partial(contents, cell), name, cell, False)
         held = f.__defaults__, f.__kwdefaults__, vars(f)
         self._waiting += [(x, False, f.__name__) for x in held if x]
         ours = Path(f.__code__.co_filename).is_relative_to(_PACKAGE)
@@ -138,7 +138,7 @@ class Reach:
                 self._slot(Item(x, k), label, x, setting)
             return
         if not isinstance(x, tuple | frozenset):
-            self._outline(lambda: [*map(id, x)], label, x, setting)
+            self._outline(partial(identities, x), label, x, setting)
         if isinstance(x, _MAPPINGS):
             for key in x:
                 self._slot(_item(x, key), label, x, setting)
@@ -234,7 +234,11 @@ def _home(module: object) -> str:
     return str(module).split(".")[0]
 
 
-def _contents(cell: CellType) -> Any:
+def identities(container: Any) -> list[int]:
+    return [*map(id, container)]
+
+
+def contents(cell: CellType) -> Any:
     with suppress(ValueError):  # it is empty
         return cell.cell_contents
     return MISSING

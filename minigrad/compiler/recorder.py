@@ -8,6 +8,9 @@ from collections.abc import Callable, Container, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
+import numpy as np
+from numpy.typing import DTypeLike
+
 from minigrad.autograd.function import Function
 from minigrad.autograd.mode import Tracer, switched, watching
 from minigrad.autograd.tensor import Array, Part, Tensor, assign, tick, wrap
@@ -34,7 +37,7 @@ class Recorder(Tracer):
         self.grads_read: dict[Tensor, Any] = {}  # with the kind that each had
         self.written: dict[tuple[Tensor, Part], None] = {}
         # For state that is no Tensor, such as an optimizer's.
-        self.loads: dict[str, Callable[[], Array]] = {}
+        self.loads: dict[str, Look] = {}
         self.stores: dict[str, tuple[str, Callable[[Array], None]]] = {}
         self.expected: list[tuple[Look, Any]] = []
         self.afterwards: list[Callable[[], None]] = []
@@ -81,9 +84,9 @@ class Recorder(Tracer):
     def cannot_repeat(self, deed: str) -> None:
         self.obstacle = self.obstacle or deed
 
-    def load(self, read: Callable[[], Array]) -> Tensor:
-        """An input that the program gets by calling `read` before each run."""
-        x = wrap(read().view())
+    def load(self, read: Look, dtype: DTypeLike) -> Tensor:
+        """An input that `read` gives before each run, as an array or a number."""
+        x = wrap(np.asarray(read(), dtype).view())
         self.loads[self._input(x, f"m{len(self.loads)}")] = read
         return x
 

@@ -62,15 +62,23 @@ class Bundle:
 
     def each(self, name: str) -> list[Any]:
         """What each parameter's state has under `name`, or else 0."""
+        return [self.owner.state.get(p, {}).get(name, 0) for p in self.params]
+
+    def steps(self) -> Any:
+        return self.owner.state.get(self.params[0], {}).get("step", 0)
+
+    def in_step(self) -> bool:
+        """Whether all the parameters have taken as many steps."""
         states = self.owner.state
         try:
-            return [states[p][name] for p in self.params]
+            return len({states[p]["step"] for p in self.params}) == 1
         except KeyError:
-            return [states.get(p, {}).get(name, 0) for p in self.params]
+            return not any(self.each("step"))
 
     def get(self, name: str, default: int = 0) -> Any:
-        if name == "step":
-            return self.owner.state.get(self.params[0], {}).get(name, 0)
+        return self.steps() if name == "step" else self.memory(name)
+
+    def memory(self, name: str) -> Array:
         if not self._is_shared_out(name):  # it is new, or was loaded or cleared since
             parts = map(np.broadcast_to, self.each(name), self.shapes)
             self._share_out(name, np.array(self.join([*parts])))

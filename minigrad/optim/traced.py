@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad.autograd.mode import no_grad, tracers
-from minigrad.autograd.tensor import Tensor, as_tensor, assign
+from minigrad.autograd.tensor import Array, Tensor, as_tensor, assign
 from minigrad.compiler.recorder import Recorder
 from minigrad.compiler.stand_ins import PlainNumber
 from minigrad.ops import concatenate
@@ -91,8 +91,7 @@ class _Setting(PlainNumber):
     def __getattr__(self, name: str) -> Any:  # load it when it is first computed with
         if name not in ("tensor", "array"):
             raise AttributeError(name)
-        look = self._look
-        super().__init__(self._recorder.load(lambda: np.array(look(), float)))
+        super().__init__(self._recorder.load(self._look, float))
         return vars(self)[name]
 
     def __bool__(self) -> bool:
@@ -113,12 +112,14 @@ class _Memory:
         bundle, recorder = self._bundle, self._recorder
         if name != "step":
             return self._loaded.setdefault(
-                name, recorder.load(partial(bundle.get, name))
+                name, recorder.load(lambda: bundle.memory(name), bundle.dtype)
             )
-        recorder.expect(lambda: len(set(bundle.each(name))))  # they keep in step
-        self._loaded[name] = recorder.load(lambda: np.array(bundle.get(name), float))
+        recorder.expect(bundle.in_step)
+        self._loaded[name] = recorder.load(bundle.steps, float)
         return PlainNumber(self._loaded[name])
 
     def __setitem__(self, name: str, value: Any) -> None:
-        write = partial(self._bundle.__setitem__, name)
+        def write(new: Array) -> None:
+            self._bundle[name] = new
+
         self._recorder.store(self._loaded[name], as_tensor(value), write)

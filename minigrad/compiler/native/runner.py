@@ -78,7 +78,7 @@ class Runner:
         self._shelves: list[Shelf | None] = [None, None]  # the older comes first
         self._own: Workspace | None = None
 
-    def __call__(self, *arrays: Array) -> list[Any]:
+    def run(self, arrays: list[Array]) -> list[Any]:
         with self._busy:
             if self._sizes[0] < _SHARED_FROM:
                 self._own = self._own or self._furnished(_block(self._sizes[0]))
@@ -113,7 +113,7 @@ class Runner:
         ]
         return Shelf(table, areas, results)
 
-    def _run(self, space: Workspace, arrays: tuple[Array, ...]) -> list[Any]:
+    def _run(self, space: Workspace, arrays: list[Array]) -> list[Any]:
         older, newer = self._shelves
         shelf = older if older and older.is_free() else self._shelf()
         self._shelves, results = [newer, shelf], shelf.results.copy()
@@ -131,14 +131,18 @@ class Runner:
             action(shelf.table)
             if space.fault:  # NumPy will meet the same index, and say what is wrong
                 space.fault[...] = 0
-                run = to_numpy.build(self._program)[1]
-                return to_numpy.wrapped(run(*map(np.array, arrays)), self._tensors)
+                return self._in_numpy(arrays)
         for k, place in space.results:
             results[k] = self._result(k, place.__copy__())
         return results
 
+    def _in_numpy(self, arrays: list[Array]) -> list[Any]:
+        run = to_numpy.build(self._program)[1]
+        dtypes = [kind.dtype for kind in self._program.inputs.values()]
+        return to_numpy.wrapped(run(*map(np.array, arrays, dtypes)), self._tensors)
+
     def _supply(
-        self, shelf: Shelf, arrays: tuple[Array, ...], results: list[Any]
+        self, shelf: Shelf, arrays: list[Array], results: list[Any]
     ) -> dict[int, Array]:
         """The areas of the large inputs and results. The latter go into `results`."""
         areas = {area: _block(self._sizes[area]) for area in self._fresh}

@@ -32,5 +32,5 @@ class Shelf:
         """Whether nothing else holds any of it, or has changed one of its Tensors."""
         return self._state() == self._unshared
 
-    def _state(self) -> list[int]:
-        return [*map(getrefcount, self._watched), *map(_counter, self._tensors)]
+    def _state(self) -> tuple[int, int]:
+        return sum(map(getrefcount, self._watched)), sum(map(_counter, self._tensors))
