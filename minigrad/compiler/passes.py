@@ -12,6 +12,7 @@ from minigrad.compiler.program import Program, Step
 from minigrad.ops.identity import Detach, Identity
 
 Test = Callable[[Step], bool]
+_LONGEST_RUN = 32  # steps. A C compiler gives up on vectors for a much longer loop.
 
 
 def drop_dead(program: Program) -> Program:
@@ -131,13 +132,14 @@ def only_passed_on(program: Program, entrywise: Test, reduces: Test) -> set[str]
     for step in program.steps:
         for name in set(step.inputs):
             users.setdefault(name, []).append(step)
-    inside = set()
+    inside: dict[str, int] = {}  # with the number of steps that each brings along
     for step in filter(entrywise, program.steps):
-        if len(users.get(step.name, [])) == 1:
+        length = 1 + sum(inside.get(x, 0) for x in set(step.inputs))
+        if len(users.get(step.name, [])) == 1 and length < _LONGEST_RUN:
             (user,) = users[step.name]
             if reduces(user) or (entrywise(user) and user.shape == step.shape):
-                inside.add(step.name)
-    return inside
+                inside[step.name] = length
+    return set(inside)
 
 
 PASSES = [

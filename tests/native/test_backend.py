@@ -75,6 +75,16 @@ def test_fusion_stops_at_values_that_are_shared_or_stretched():
     ]
 
 
+def test_a_long_run_of_steps_is_cut_into_loops_of_a_readable_length():
+    def f(x):
+        return sum(mg.sin(x * k) for k in range(200))
+
+    compiled, x = in_c(f), mg.Tensor(np.linspace(0, 1, 10))
+    assert_allclose(compiled(x).data, f(x).data, 1e-10, 1e-10)
+    jobs = compiled.source(x).split("void run0")[0].split("static void")
+    assert max(job.count("\n") for job in jobs) < 80
+
+
 def test_a_result_that_is_also_passed_on_needs_no_loop_of_its_own():
     def f(x):
         doubled = x * 2
