@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from hypothesis import Phase, given, settings, strategies as st
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import minigrad as mg
 from minigrad import nn
@@ -136,13 +136,26 @@ def test_tanh_and_erf_of_any_float(name, compiled):
         assert_allclose(f(x).data, right, 5e-7, 2e-45)
 
 
+@pytest.mark.parametrize("largest", [1e5, 1e7, np.inf])  # small angles go another way
 @pytest.mark.parametrize("name", ["sin", "cos"])
-def test_sine_and_cosine_of_any_float(name):
+def test_sine_and_cosine_of_any_float(name, largest):
     any_bits = np.random.default_rng(0).integers(0, 2**32, 10**6, "u4").view("f")
-    x = np.concatenate([any_bits, np.arange(9999) * np.pi / 2, AWKWARD], dtype="f")
+    x = np.concatenate([any_bits, np.arange(70_000) * np.pi / 2, AWKWARD], dtype="f")
     with np.errstate(invalid="ignore"):
+        x[abs(x) > largest] = -0.0
         right = getattr(np, name)(x.astype(float)).astype("f")
-        assert_allclose(mg.jit(getattr(mg, name), "c")(x).data, right, 3e-7)
+        got = mg.jit(getattr(mg, name), "c")(x).data
+    assert_allclose(got, right, 3e-7)
+    assert_array_equal(np.signbit(got[x == 0]), np.signbit(right[x == 0]))
+
+
+@pytest.mark.parametrize("beside", [0, 1e9])
+@pytest.mark.parametrize(("f", "peak"), [(mg.sin, np.pi / 2), (mg.cos, 0)])
+def test_sine_and_cosine_reach_one_and_never_pass_it(f, peak, beside):
+    x = (peak + np.linspace(-0.002, 0.002, 2**17) + [[0], [np.pi]]).astype("f")
+    x[:, ::100] = beside
+    y = mg.jit(f, "c")(x).data
+    assert (y.min(), y.max()) == (-1, 1)
 
 
 @pytest.mark.parametrize("dtype", ["?", "u1", "i2", "i8", "u8", "e"])

@@ -1,13 +1,14 @@
 """The C for ops that work entry by entry, and for the reductions that may follow."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
 
 from minigrad.autograd.function import Function
 from minigrad.autograd.tensor import Array
-from minigrad.compiler.native.loops import C_TYPES
+from minigrad.compiler.native.loops import C_TYPES, nested
 from minigrad.compiler.native.plan import Plan
 from minigrad.compiler.passes import Fused
 from minigrad.compiler.program import Kind, Step
@@ -90,7 +91,9 @@ def fused(plan: Plan, step: Step, *inputs: Array) -> Array:
             lines.append(f"{{{len(operands)}}} = t{k};")
     if type(last.op) in FORMULAS:
         lines.append(f"{{0}} = {texts[last.name]};")
-        return plan.loop("\n".join(lines), plan.like(*step.kind, *inputs), *operands)
+        out = plan.loop("\n".join(lines), plan.like(*step.kind, *inputs), *operands)
+        plan.jobs[-1].lines = _small_angles_first(plan.jobs[-1].lines)
+        return out
     shape = np.broadcast_shapes(*(x.shape for x in inputs))
     how, value = type(last.op), texts[last.inputs[0]]
     onto = _kept_shape(last, shape)
@@ -122,6 +125,14 @@ def reduce(
         if total.dtype == dtype
         else plan.copy(plan.like(shape, dtype, total), total)
     )
+
+
+def _small_angles_first(nest: list[str]) -> list[str]:
+    """Try a quicker sine and cosine first. The nest must be safe to run twice."""
+    quick = [re.sub(r"\b(sinf|cosf)\(", r"small_\1(&large, ", line) for line in nest]
+    if quick == nest:
+        return nest
+    return ["int large = 0;", *quick, *nested(["if (large)"], nest)]
 
 
 def _kept_shape(step: Step, shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -9,6 +9,7 @@
 #define sqrtf __builtin_sqrtf
 #define fabs __builtin_fabs
 #define fabsf __builtin_fabsf
+#define fmaf __builtin_fmaf
 #define floor __builtin_floor
 #define floorf __builtin_floorf
 
@@ -88,7 +89,8 @@ static inline double turns(float x) {
 
 static inline float sine_of_turns(float t) { /* from -1/4 to 1/4, by a fitted polynomial */
   float s = t * t, tail = -76.7042908f + s * (42.0096736f + s * -14.3920711f);
-  return t * (6.28318531f + s * (-41.3417021f + s * (81.6052271f + s * tail)));
+  float y = t * (6.28318531f + s * (-41.3417021f + s * (81.6052271f + s * tail)));
+  return y > 1 ? 1 : y < -1 ? -1 : y; /* rounding can carry it just past the peak */
 }
 
 static inline float quick_sinf(float x) {
@@ -98,6 +100,27 @@ static inline float quick_sinf(float x) {
 }
 #define sinf quick_sinf
 #define cosf(x) sine_of_turns(0.25 - fabs(turns(x)))
+
+/* Most angles are small, and for those floats will do, where a * b + c is rounded only
+   once. A loop tries these first, and starts again if they report a `large` angle. */
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+static inline float small_wave(int *large, float x, float lead) { /* sin(x + lead pi) */
+  *large |= fabsf(x) > 1e5f;
+  /* Adding 1.5 * 2^23 rounds to a whole number of half turns, whose last bit is the sign. */
+  union { float value; uint32_t bits; } whole = {x * 0.318309886f + lead + 0x3p22f}, y;
+  float n = whole.value - 0x3p22f - lead, r = fmaf(n, -0x1.921fb4p1f, x);
+  r = fmaf(n, -0x1.846988p-47f, fmaf(n, -0x1.4442dp-23f, r)); /* pi, in three pieces */
+  float s = r * r, tail = 0.00833305652f + s * (-0.000198088455f + s * 2.6036e-6f);
+  y.value = r * (1 + s * (-0.166666592f + s * tail)); /* fitted so as never to pass 1 */
+  y.bits ^= whole.bits << 31;
+  return y.value;
+}
+#define small_sinf(large, x) small_wave(large, x, -0.0f)
+#define small_cosf(large, x) small_wave(large, x, 0.5f)
+#else
+#define small_sinf(large, x) sinf(x)
+#define small_cosf(large, x) cosf(x)
+#endif
 
 #ifdef __wasm__
 #include "no_libm.h"
