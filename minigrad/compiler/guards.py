@@ -3,7 +3,7 @@
 import io
 import pickle
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from numbers import Number
 from typing import Any
@@ -14,14 +14,10 @@ from minigrad.autograd.tensor import Tensor
 from minigrad.compiler import reach
 from minigrad.compiler.reach import ATOMS, MISSING, Item, Reach, Slot, members
 from minigrad.compiler.recorder import Recorder, kind_of
+from minigrad.compiler.script import Script
 from minigrad.compiler.stand_ins import PlainArray
 
 _DICE = np.random.Generator, np.random.RandomState, random.Random
-_SAME = "({0} is {1} or alike({0}, {1}))"
-_KIND = (  # as `kind_of` has it
-    "{0}.array.shape == {1} and {0}.array.dtype == {2} and {0}.requires_grad is {3} "
-    "and ({0}.op is None) is {4}"
-)
 _LOOKS: dict[Any, str] = {  # what to write in the place of a call
     len: "len({})",
     reach.identities: "[*map(id, {})]",
@@ -38,8 +34,8 @@ class Guards:
         self._dice = [x for x in found.objects if isinstance(x, _DICE)]
         self._thrown = self._throws()
 
-    def settle(self, trace: Recorder, given: Sequence[Tensor]) -> None:
-        """Flatten the guards into lists, and tell `trace` of what cannot be guarded."""
+    def settle(self, trace: Recorder, given: list[Tensor], script: Script) -> list[str]:
+        """The guards as tests in `script`. Tell `trace` of what cannot be guarded."""
         counters = self._look_for_effects(trace)
         for x in trace.outside.keys() - self.kinds.keys() - {*given}:
             trace.cannot_repeat(f"gets a Tensor of shape {x.shape} by an unseen route")
@@ -53,15 +49,14 @@ class Guards:
                 same.append(slot)
         equal += [Slot(*pair, "an optimizer", None, True) for pair in trace.expected]
         self._slots = [*equal, *same]
-        used = {x: kind for x, kind in self.kinds.items() if x in trace.outside}
-        self._all_hold = _written_out(equal, same, used)
         del self._reach, self._dice
-
-    def hold(self) -> bool:
-        try:
-            return self._all_hold()
-        except (LookupError, ValueError):  # an item or a variable has been deleted
-            return False
+        name = script.name
+        tests = [f"{_now(script, slot)} == {name(slot.value)}" for slot in equal]
+        for slot in same:
+            now, then = _now(script, slot), name(slot.value)
+            tests.append(f"({now} is {then} or {name(_alike)}({now}, {then}))")
+        used = [x for x in self.kinds if x in trace.outside]
+        return tests + [script.is_like(name(x), x) for x in used]
 
     def culprit(self) -> str | None:
         """The name of something that has changed."""
@@ -129,28 +124,11 @@ def _kind_at(look: Any) -> Any:
     return kind_of(look())
 
 
-def _written_out(
-    equal: list[Slot], same: list[Slot], kinds: dict[Tensor, Any]
-) -> Callable[[], bool]:
-    """All the checks as one expression, which Python runs faster than a loop."""
-    scope: dict[str, Any] = {"alike": _alike}
-    names: dict[int, str] = {}
-
-    def name(x: Any) -> str:
-        scope[key := names.setdefault(id(x), f"k{len(names)}")] = x
-        return key
-
-    def now(slot: Slot) -> str:
-        look, present = slot.look, slot.value is not MISSING
-        if present and isinstance(look, Item):
-            return f"{name(look.container)}[{name(look.key)}]"
-        if present and type(look) is partial and look.func in _LOOKS:
-            return _LOOKS[look.func].format(name(*look.args))
-        return f"{name(look)}()"
-
-    tests = [f"{now(slot)} == {name(slot.value)}" for slot in equal]
-    tests += [_SAME.format(now(slot), name(slot.value)) for slot in same]
-    tests += [_KIND.format(*map(name, [x, *kind])) for x, kind in kinds.items()]
-    text = " and ".join(dict.fromkeys(tests)) or "True"
-    hold: Callable[[], bool] = eval(f"lambda: {text}", scope)
-    return hold
+def _now(script: Script, slot: Slot) -> str:
+    """The text of a look at the slot. It raises if a value has been deleted."""
+    name, look, present = script.name, slot.look, slot.value is not MISSING
+    if present and isinstance(look, Item):
+        return f"{name(look.container)}[{name(look.key)}]"
+    if present and type(look) is partial and look.func in _LOOKS:
+        return _LOOKS[look.func].format(name(*look.args))
+    return f"{name(look)}()"

@@ -1,24 +1,22 @@
 """jit: trace a function once, and run the compiled trace from then on (chapter 12)."""
 
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import update_wrapper
 from types import MethodType
-from typing import TypeAlias
+from typing import Any
 
 import numpy as np
 
-from minigrad.autograd.mode import is_grad_enabled, tracers
-from minigrad.autograd.tensor import Array, Tensor, wrap
+from minigrad.autograd.mode import tracers
+from minigrad.autograd.tensor import Tensor
 from minigrad.autograd.tree import Tree, tree_leaves
 from minigrad.compiler.compiled import BACK_ENDS, Compiled, call_on
 from minigrad.compiler.native import toolchain
 from minigrad.compiler.program import Program
-from minigrad.compiler.recorder import kind_of
 from minigrad.kernels import detours
 
 CACHE_SIZE = 16
-Take: TypeAlias = Callable[[Array], Tensor]
 
 
 class jit:
@@ -73,21 +71,16 @@ class jit:
         self._misses = 0  # calls in a row that needed a trace
 
     def __call__(self, *args: Tree, **kwargs: Tree) -> Tree:
-        arguments = args, kwargs
         # Inside another trace, or under cgra.offload, the ops themselves are wanted.
         if tracers() or detours.current():
+            arguments = args, kwargs
             arrays = [x for x in tree_leaves(arguments) if isinstance(x, np.ndarray)]
             return call_on(self._f, arguments, map(Tensor, arrays))
-        # C keeps nothing of an argument, so only a trace needs a copy.
-        key, given = _signature(
-            arguments, _borrowed if self._backend == "c" else Tensor
-        )
-        if compiled := self._find(key, given):
+        if found := self._find(args, kwargs):
             self._misses = 0
-            return compiled.run(given)
-        key, given = _signature(arguments, Tensor)
-        compiled = Compiled(key, self._backend)
-        results = compiled.trace(self._f, arguments, given, undo=False)
+            return found[0].run(*found[1])
+        compiled = Compiled(self._backend)
+        results = compiled.trace(self._f, args, kwargs, undo=False)
         self._misses += 1
         self._warn_if_slow(compiled)
         if not compiled.obstacle:
@@ -102,29 +95,33 @@ class jit:
 
         m0… are an optimizer's memory and settings. No weight or gradient changes.
         """
-        return self._compiled((args, kwargs)).built[0]
+        return self._compiled(args, kwargs).built[0]
 
     def trace(self, *args: Tree, **kwargs: Tree) -> Program:
         """What `f` does with such arguments, step by step, before any improvement."""
-        return self._compiled((args, kwargs)).traced
+        return self._compiled(args, kwargs).traced
 
-    def _compiled(self, arguments: Tree) -> Compiled:
-        key, given = _signature(arguments, Tensor)
-        if compiled := self._find(key, given):
-            return compiled
-        compiled = Compiled(key, self._backend)
-        compiled.trace(self._f, arguments, given, undo=True)
+    def _compiled(self, args: Tree, kwargs: Tree) -> Compiled:
+        if found := self._find(args, kwargs):
+            return found[0]
+        compiled = Compiled(self._backend)
+        compiled.trace(self._f, args, kwargs, undo=True)
         if compiled.obstacle:
             raise RuntimeError(f"mg.jit cannot compile f, which {compiled.obstacle}.")
         self._keep(compiled)
         return compiled
 
-    def _find(self, key: Hashable, given: list[Tensor]) -> Compiled | None:
+    def _find(self, args: Tree, kwargs: Tree) -> tuple[Compiled, list[Any]] | None:
+        """A program whose guards hold, and what to run it on."""
         for compiled in self._programs:
-            if compiled.fits(key, given):
+            try:
+                given = compiled.match(args, kwargs)
+            except (LookupError, ValueError):  # an item or a variable has been deleted
+                continue
+            if given is not None:
                 if compiled is not self._programs[0]:
                     self._keep(compiled)
-                return compiled
+                return compiled, given
         return None
 
     def _keep(self, compiled: Compiled) -> None:
@@ -148,38 +145,3 @@ def check_backend(backend: str) -> None:
         raise ValueError(f"backend is one of {BACK_ENDS}, not {backend!r}.")
     if backend == "c":
         toolchain.compiler()
-
-
-def _borrowed(array: Array) -> Tensor:
-    return wrap(array.view(np.ndarray))
-
-
-def _signature(arguments: Tree, take: Take) -> tuple[Hashable, list[Tensor]]:
-    """What a trace depends on, and the arrays among the arguments, as Tensors."""
-    given: list[Tensor] = []
-    args, kwargs = arguments
-    key: list[Hashable] = [is_grad_enabled()]
-    for x in args:
-        key.append(_describe(x, given, take))
-    key.append(_describe(kwargs, given, take) if kwargs else None)
-    return tuple(key), given
-
-
-def _describe(tree: Tree, given: list[Tensor], take: Take) -> Hashable:
-    if isinstance(tree, np.ndarray):
-        given.append(take(tree))
-        return tree.shape, tree.dtype
-    if isinstance(tree, Tensor):
-        given.append(tree)
-        return kind_of(tree), [*map(id, given)].index(id(tree))  # it may come twice
-    if isinstance(tree, list | tuple | dict):
-        items = tree.values() if isinstance(tree, dict) else tree
-        names = tuple(tree) if isinstance(tree, dict) else None
-        return type(tree), names, *[_describe(item, given, take) for item in items]
-    if not isinstance(tree, Hashable):
-        raise TypeError(
-            f"mg.jit cannot tell when a {type(tree).__name__} has changed. Pass "
-            "arrays, or values that can be hashed."
-        )
-    value = repr(tree) if isinstance(tree, float) else tree  # -0.0 is not 0.0
-    return type(tree), value

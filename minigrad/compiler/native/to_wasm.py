@@ -34,9 +34,9 @@ class WebModule:
 
     def __init__(self, f: Callable[..., Tree], *arrays: Array) -> None:
         toolchain.compiler()
-        compiled, given = Compiled(None, "numpy"), [*map(Tensor, arrays)]
-        self.results = compiled.trace(f, (given, {}), given, undo=True)
-        if obstacle := compiled.obstacle or compiled.why_not_alone():
+        compiled, given = Compiled("numpy"), [*map(Tensor, arrays)]
+        self.results = compiled.trace(f, given, {}, undo=True)
+        if obstacle := compiled.obstacle or compiled.wiring.why_not_alone():
             raise RuntimeError(f"WebAssembly cannot run f, which {obstacle}.")
         program = compiled.traced
         updates = {k: x for k, x in program.updates.items() if k in program.inputs}
@@ -62,7 +62,7 @@ class WebModule:
         source = to_c.write(plan, layout) + exports
         self.binary = toolchain.binary(source, toolchain.WEB).read_bytes()
         self.has_updates = bool(updates)
-        first = zip(inputs, compiled.inputs(given), strict=True)
+        first = zip(inputs, compiled.wiring.inputs(*given), strict=True)
         # What to put at each place before the first run. The arguments come first.
         self.initial = [(place(x), array) for x, array in first]
         self.initial += [(place(c), c) for c in plan.constants]
