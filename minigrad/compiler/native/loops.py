@@ -35,7 +35,7 @@ def axes_of(arrays: Sequence[np.ndarray[Any, Any]]) -> list[Axis]:
         if length > 1
     ]
     # Go through the largest array in the order in which it lies.
-    guide = max(range(len(full)), key=lambda k: _count(axes, k))
+    guide = max(range(len(full)), key=lambda k: entries(axes, k))
     axes.sort(key=lambda axis: abs(axis.strides[guide]) or math.inf)
     merged: list[Axis] = []
     for axis in axes:
@@ -97,9 +97,10 @@ def loop_nest(
         header(k, 0, axis.length, 1, parts if k == split else 1)
         for k, axis in enumerate(axes)
     ]
-    entries = [entry(pointer, axes, k) for k, pointer in enumerate(pointers)]
-    return nested(headers, text.format(*entries).splitlines()), parts
+    places = [entry(pointer, axes, k) for k, pointer in enumerate(pointers)]
+    return nested(headers, text.format(*places).splitlines()), parts
 
 
-def _count(axes: list[Axis], which: int) -> int:
+def entries(axes: list[Axis], which: int) -> int:
+    """How many there are in array number `which`."""
     return math.prod(axis.length for axis in axes if axis.strides[which])

@@ -43,7 +43,7 @@ def tiled(
         rows = _best(axes, -2, lambda s: s[0] and not s[2])
     register, length = vector // dtype.itemsize, axes[lane].length
     work = math.prod(axis.length for axis in axes)
-    split = loops.divisible(axes) if work >= 2**19 else None
+    split = _split(axes, lane, adding) if work >= 2**19 else None
     repeatable = bool(axes[lane].strides[0]) and not adding and split != lane
     if axes[lane].strides[1]:  # a fills one too, so use each for several sums
         columns = _best(axes, -3, lambda s: s[0] and not s[1])
@@ -69,6 +69,21 @@ def tiled(
         lines += _tile(pointers, axes + rounds, heads, tile, loops.C_TYPES[dtype], more)
     outer = [header(k, 0, axis.length) for k, axis in enumerate(rounds, len(axes))]
     return nested(outer, lines), parts
+
+
+def _split(axes: list[Axis], lane: int, adding: bool) -> int | None:
+    """The axis to share out. If b is the largest, each thread should read only part."""
+    out, a, b = (loops.entries(axes, k) for k in range(3))
+    if b > max(out, a) and not adding:
+        for k, (length, strides) in enumerate(axes):
+            if (
+                k != lane
+                and length >= loops.MOST_PARTS
+                and strides[0]
+                and not strides[1]
+            ):
+                return k
+    return loops.divisible(axes)
 
 
 def _in_rounds(axes: list[Axis], depth: int) -> tuple[list[Axis], list[Axis]]:
@@ -145,9 +160,9 @@ def _widths(length: int, most: int, repeatable: bool) -> list[Span]:
 
 
 def _even(length: int, most: int) -> list[Span]:
-    """Steps of at most `most`: equal ones, unless those would be much shorter."""
+    """Steps of at most `most`. On a short axis they are equal, if not much shorter."""
     step = max(n for n in range(1, most + 1) if length % n == 0)
-    step = step if 2 * step > min(most, length) else most
+    step = step if length < 64 and 2 * step > min(most, length) else most
     end = length - length % step
     spans = (0, end, step), (end, length, length - end)
     return [span for span in spans if span[0] < span[1]]
