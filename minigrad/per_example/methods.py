@@ -1,6 +1,7 @@
 """Five ways to get one gradient for each example (chapter 9)."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -10,13 +11,16 @@ from numpy.typing import ArrayLike
 from minigrad.autograd.graph import topological_order
 from minigrad.autograd.mode import recording
 from minigrad.autograd.tensor import Array, Tensor, as_tensor, tick
+from minigrad.compiler.native import team
 from minigrad.data.batching import Examples
 from minigrad.nn.geometry import window
 from minigrad.nn.layers import Conv2d, Linear
 from minigrad.nn.module import Module, with_attributes, with_parameters
 from minigrad.ops.convolution import ConvWeightGrad
-from minigrad.per_example.chunks import CHUNK_BYTES, chunks
+from minigrad.per_example.chunks import CHUNK_BYTES, Piece, chunks
 from minigrad.per_example.problem import Gradients, LossFn, Problem, gradients_of
+
+_WORTH_THREADS = 2**24  # bytes
 
 
 def gradients(
@@ -144,12 +148,14 @@ def override(problem: Problem) -> Gradients:
 def by_vmap(problem: Problem) -> Gradients:
     """`vmap` of `example_gradient`, written chunk by chunk into the result."""
     result = problem.arrays(np.empty, problem.size)
-    for rows, pieces in chunks(problem, CHUNK_BYTES):
-        for name, piece in pieces.items():
-            if isinstance(piece, tuple):
-                _products(piece[0], piece[1], out=result[name][rows])
-            else:
-                result[name][rows] = piece
+    # Beside C, the first writing of so much new memory is a good part of the time.
+    large = sum(x.nbytes for x in result.values()) >= _WORTH_THREADS
+    threads = team.size() if large and problem.backend == "c" else 1
+    shares = [slice(k, None, threads) for k in range(threads)]
+    with ThreadPoolExecutor(threads) as pool:
+        for rows, pieces in chunks(problem, CHUNK_BYTES):
+            write = partial(_write, {k: x[rows] for k, x in result.items()}, pieces)
+            list(pool.map(write, shares) if threads > 1 else map(write, shares))
     return result
 
 
@@ -177,6 +183,14 @@ def _unsummed(
     settings = layer.kernel_size, layer.stride, layer.padding, layer.dilation
     op = ConvWeightGrad(window("conv2d", x.shape, *settings))
     return op(x[:, None], error[:, None]).numpy(), error.sum((2, 3))
+
+
+def _write(result: Gradients, pieces: dict[str, Piece], rows: slice) -> None:
+    for name, piece in pieces.items():
+        if isinstance(piece, tuple):
+            _products(piece[0][rows], piece[1][rows], out=result[name][rows])
+        else:
+            result[name][rows] = piece[rows]
 
 
 def _products(a: Array, b: Array, out: Array | None = None) -> Array:

@@ -187,6 +187,16 @@ def test_per_example_functions():
     assert_allclose(*ends, 0, 1e-5)
 
 
+@pytest.mark.parametrize("size", [1, 2, 7])
+def test_a_large_table_of_gradients_is_filled_by_several_threads(monkeypatch, size):
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    model, rng = nn.Linear(2100, 2100), np.random.default_rng(0)
+    problem = model, F.mse_loss, *rng.normal(size=(2, size, 2100))
+    got = per_example.gradients(*problem, backend="c")
+    for name, right in per_example.gradients(*problem, "batch_of_one").items():
+        assert abs(got[name] - right).max() < 1e-5 * abs(right).max()
+
+
 def test_fitting():
     scene, cameras = render.tabletop(), render.dome(4)
     views = [scene.render(camera, 12) for camera in cameras]

@@ -16,6 +16,12 @@ _bells: list[SimpleQueue[None]] = []  # one for each helper
 _hosts: list[ctypes.CDLL] = []  # any library can lead a team, and all use the first
 
 
+def size() -> int:
+    """How many threads may work at once, with the leader."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(min(int(limit) if limit.isdigit() else _CORES, MOST_PARTS), 1)
+
+
 def sharing(library: ctypes.CDLL, name: str, work: int) -> Callable[[Any], None]:
     """The function `name`, to be called on a table of areas.
 
@@ -28,15 +34,14 @@ def sharing(library: ctypes.CDLL, name: str, work: int) -> Callable[[Any], None]
     host = _hosts[0]
 
     def together(table: Any) -> None:
-        limit = os.environ.get("OMP_NUM_THREADS", "")
-        helpers = min(int(limit) if limit.isdigit() else _CORES, MOST_PARTS) - 1
+        helpers = size() - 1
         while len(_bells) < helpers:
             _bells.append(bell := SimpleQueue[None]())
             Thread(target=_help, args=(bell, host), daemon=True).start()
-        for bell in _bells[: max(helpers, 0)]:
+        for bell in _bells[:helpers]:
             if bell.empty():
                 bell.put(None)
-        (host.lead if helpers > 0 else host.alone)(stretch, table)
+        (host.lead if helpers else host.alone)(stretch, table)
 
     return together
 
