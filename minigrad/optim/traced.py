@@ -95,10 +95,11 @@ class _Setting(PlainNumber):
         return vars(self)[name]
 
     def __bool__(self) -> bool:
+        look = self._look  # with `self` in it, a guard would keep the trace alive
         if not self._asked:
-            self._recorder.expect(lambda: bool(self._look()))
+            self._recorder.expect(lambda: bool(look()))
         self._asked = True
-        return bool(self._look())
+        return bool(look())
 
 
 class _Memory:
@@ -119,7 +120,9 @@ class _Memory:
         return PlainNumber(self._loaded[name])
 
     def __setitem__(self, name: str, value: Any) -> None:
+        bundle = self._bundle
+
         def write(new: Array) -> None:
-            self._bundle[name] = new
+            bundle[name] = new
 
         self._recorder.store(self._loaded[name], as_tensor(value), write)

@@ -1,6 +1,7 @@
 """Whole training steps, compiled, against the same steps run as they are."""
 
 import gc
+import weakref
 
 import numpy as np
 import pytest
@@ -171,3 +172,15 @@ def test_the_values_of_the_first_run_are_not_kept():
     gc.collect()
     tensors = [x for x in gc.get_objects() if type(x) is mg.Tensor]
     assert not [x for x in tensors if x.shape == (1234,) and x.op]
+
+
+def test_a_compiled_step_and_its_model_are_freed_with_the_collector_off():
+    run = Run(mg.jit)
+    run.go(2)
+    weight = weakref.ref(run.model[0].weight)
+    gc.disable()
+    try:
+        del run
+        assert weight() is None
+    finally:
+        gc.enable()
