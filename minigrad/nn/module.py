@@ -197,8 +197,10 @@ class Module:
                     "model as it was when the state was saved, or pass strict=False."
                 )
             new = {x: value.detach().astype(x.dtype) for x, value in values.items()}
-            for name in used:
-                _check_tie(name, state[name], values[own[name]])
+            first: dict[Tensor, str] = {}
+            for name, x in own.items():
+                if name in used and first.setdefault(x, name) != name:
+                    _check_tie(name, state[name], values[x])
         for x, value in new.items():
             x.data = value
         return None if strict else IncompatibleKeys(missing, unexpected)
