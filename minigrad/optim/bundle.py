@@ -80,8 +80,10 @@ class Bundle:
 
     def memory(self, name: str) -> Array:
         if not self._is_shared_out(name):  # it is new, or was loaded or cleared since
-            parts = map(np.broadcast_to, self.each(name), self.shapes)
-            self._share_out(name, np.array(self.join([*parts])))
+            whole = np.empty(self.shape, self.dtype)
+            for place, part in zip(self.split(whole), self.each(name), strict=True):
+                place[...] = part
+            self._share_out(name, whole)
         return self._memory[name][0]
 
     def __setitem__(self, name: str, value: Any) -> None:

@@ -30,7 +30,7 @@ class Shelf:
 
     def is_free(self) -> bool:
         """Whether nothing else holds any of it, or has changed one of its Tensors."""
-        return self._state() == self._unshared
+        return not self._watched or self._state() == self._unshared
 
     def _state(self) -> tuple[int, int]:
         return sum(map(getrefcount, self._watched)), sum(map(_counter, self._tensors))
