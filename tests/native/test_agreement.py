@@ -118,6 +118,21 @@ def test_products_of_every_width(dtype):
     agree(mg.jit(f, backend="c"), f, *arrays)
 
 
+@pytest.mark.parametrize("orders", ["CC", "CF", "FC", "FF"])
+@pytest.mark.parametrize("sizes", [(67, 131, 275), (275, 131, 67), (127, 259, 11)])
+def test_products_that_threads_share_in_every_layout(monkeypatch, sizes, orders):
+    def f(a, b):
+        return (a.T if orders[0] == "F" else a) @ (b.T if orders[1] == "F" else b)
+
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    rng, shapes = np.random.default_rng(0), [sizes[:2], sizes[1:]]
+    arrays = [
+        rng.integers(-9, 9, shape[::-1] if order == "F" else shape).astype("f")
+        for shape, order in zip(shapes, orders, strict=True)
+    ]
+    assert_array_equal(mg.jit(f, "c")(*arrays).data, f(*arrays))
+
+
 def test_exp_from_end_to_end():
     x = np.concatenate([np.linspace(-120, 100, 100_001), AWKWARD], dtype="f")
     with np.errstate(over="ignore"):

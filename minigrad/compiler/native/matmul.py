@@ -28,6 +28,8 @@ def matmul(plan: Plan, step: Any, a: Array, b: Array) -> Array:
         out = plan.new(step.shape, step.dtype, order)
         return plan.call(lambda out, a, b: np.matmul(a, b, out=out), out, a, b)
     if plan.calls_out and smallest >= PANELS_FROM:
+        if len(flipped) == 2 and b.flags.f_contiguous and a.size < b.size:
+            order = flipped  # then it is the smaller factor that has to be packed
         out = plan.new(step.shape, step.dtype, order)
         _in_panels(plan, *((out.mT, b.mT, a.mT) if order else (out, a, b)))
         return out

@@ -43,7 +43,7 @@ def tiled(
         rows = _best(axes, -2, lambda s: s[0] and not s[2])
     register, length = vector // dtype.itemsize, axes[lane].length
     work = math.prod(axis.length for axis in axes)
-    split = _split(axes, lane, adding) if work >= 2**19 else None
+    split = _split(axes, lane, adding) if work >= 2**18 else None
     repeatable = bool(axes[lane].strides[0]) and not adding and split != lane
     if axes[lane].strides[1]:  # a fills one too, so use each for several sums
         columns = _best(axes, -3, lambda s: s[0] and not s[1])
