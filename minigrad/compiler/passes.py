@@ -12,7 +12,7 @@ from minigrad.compiler.program import Program, Step
 from minigrad.ops.identity import Detach, Identity
 
 Test = Callable[[Step], bool]
-_LONGEST_RUN = 32  # steps. A C compiler gives up on vectors for a much longer loop.
+_LONGEST_RUN = 32  # steps. One this long ends its loop, to keep the C readable.
 
 
 def drop_dead(program: Program) -> Program:

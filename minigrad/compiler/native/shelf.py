@@ -33,4 +33,5 @@ class Shelf:
         return not self._watched or self._state() == self._unshared
 
     def _state(self) -> tuple[int, int]:
+        """Sums will do: counters only rise, and no count falls unless one does."""
         return sum(map(getrefcount, self._watched)), sum(map(_counter, self._tensors))
