@@ -71,7 +71,6 @@ class Compiled:
             for restore in reversed(recorder.undo if undo else []):
                 restore()
         self.obstacle = recorder.obstacle
-        recorder.names.clear()  # or an optimizer's loads would keep every value alive
         if self.obstacle:
             return results
         tests = arguments.tests(self.guards.kinds, recorder.grads_read) + guards

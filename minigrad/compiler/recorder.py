@@ -7,6 +7,7 @@ repeat, the recorder only notes the reason, and the run's own result is still ri
 from collections.abc import Callable, Container, Sequence
 from functools import partial
 from typing import Any, TypeAlias
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -20,6 +21,26 @@ from minigrad.ops import get_rng_state, set_rng_state
 Look: TypeAlias = Callable[[], Any]
 
 
+class _Names:
+    """A dict from Tensors to names, which lets a Tensor go when the function does.
+
+    `WeakKeyDictionary` would compare Tensors by `==`, which is an op.
+    """
+
+    def __init__(self) -> None:
+        self._alive: WeakValueDictionary[int, Tensor] = WeakValueDictionary()
+        self._names: dict[int, str] = {}  # a new Tensor may have a dead one's id
+
+    def __contains__(self, x: Tensor | None) -> bool:
+        return id(x) in self._alive
+
+    def __getitem__(self, x: Tensor) -> str:
+        return self._names[id(x)]
+
+    def __setitem__(self, x: Tensor, name: str) -> None:
+        self._alive[id(x)], self._names[id(x)] = x, name
+
+
 class Recorder(Tracer):
     """Arguments are x0, x1…, other Tensors from before the run w0…, and memory m0…."""
 
@@ -28,7 +49,7 @@ class Recorder(Tracer):
     ) -> None:
         self._start, self._reachable = tick(), reachable
         self.obstacle: str | None = None  # why the run cannot be repeated
-        self.names: dict[Tensor, str] = {}  # what each Tensor holds at present
+        self.names = _Names()  # what each Tensor holds at present
         self.varying: set[str] = set()
         self.inputs: dict[str, Kind] = {}
         self.constants: dict[str, Array] = {}
@@ -76,7 +97,7 @@ class Recorder(Tracer):
             if (x, part) not in self.written:
                 self.written[x, part] = None
                 self.undo.append(_restorer(x, part))
-        elif self.names.get(x, "").endswith("_grad"):
+        elif x in self.names and self.names[x].endswith("_grad"):
             self.cannot_repeat("changes an earlier .grad in place")
         if part == "data" and value is not None:
             self.names[x] = self.name(value)

@@ -278,3 +278,37 @@ def test_the_array_still_gets_its_products():
     with mg.cgra.offload() as bill:
         f(X)
     assert bill.launches == 1
+
+
+def test_a_trace_needs_no_more_memory_than_the_eager_call():
+    def chain(x):
+        for _ in range(30):
+            x = mg.sin(x)
+        return x
+
+    def peak(f, x):
+        tracemalloc.start()
+        f(x)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    x = mg.Tensor(np.ones(2**17))
+    assert peak(mg.jit(chain), x) < peak(chain, x) + x.data.nbytes / 2
+
+
+def test_a_constant_in_the_place_of_a_dead_value_is_not_taken_for_it():
+    places = []
+
+    def f(x):
+        for k in range(20):
+            dead = id(x + 1)
+            constant = mg.Tensor(float(k))
+            places.append(id(constant) == dead)
+            x = x + constant
+        return x
+
+    run = mg.jit(f)
+    assert [run(np.array(start)).item() for start in (0.0, 5.0)] == [190, 195]
+    assert any(places)
+    assert len(places) == 20  # the second call was compiled
