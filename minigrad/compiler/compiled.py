@@ -12,7 +12,7 @@ from minigrad.autograd.tree import Tree, tree_leaves, tree_map
 from minigrad.compiler import to_numpy
 from minigrad.compiler.arguments import Arguments
 from minigrad.compiler.guards import Guards
-from minigrad.compiler.native import runner
+from minigrad.compiler.native import room, runner
 from minigrad.compiler.passes import optimised
 from minigrad.compiler.reach import ATOMS
 from minigrad.compiler.recorder import Recorder
@@ -50,7 +50,7 @@ class Compiled:
         self, f: Callable[..., Tree], args: Tree, kwargs: Tree, undo: bool
     ) -> Tree:
         """Return the result of `f`. With `undo`, take its updates back afterwards."""
-        runner.make_room()
+        room.make_room()
         script, tree = Script(), (args, kwargs)
         arguments = Arguments(script, args, kwargs)
         given, leaves = arguments.given, tree_leaves(tree)

@@ -1,6 +1,7 @@
 """C writes over memory that it has handed out, and must never be seen to."""
 
 import threading
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -128,3 +129,46 @@ def test_several_threads_lead_teams_at_once(monkeypatch):
     for k in range(3):
         assert_allclose(first[k], np.sin(x).sum(1) * (k + 1), 1e-5)
         assert_array_equal(later[k], [first[k]] * 30)
+
+
+@pytest.fixture
+def held():
+    """The megabytes that have been taken since the test began, and not freed."""
+    tracemalloc.start()
+    yield lambda: tracemalloc.get_traced_memory()[0] / 2**20
+    tracemalloc.stop()
+
+
+def needing(megabytes):
+    """A compiled function and its argument. The running sums are worked out in C."""
+    x = np.ones(megabytes * 2**17)
+    return mg.jit(lambda x: mg.cumsum(x, 0).sum(), "c"), x
+
+
+@pytest.mark.parametrize("megabytes", [4, 20])
+def test_a_program_gives_up_its_memory_for_a_trace_and_then_runs_on(megabytes, held):
+    run, x = needing(megabytes)
+    before, seen, total = held(), [], len(x) * (len(x) + 1) / 2
+    assert run(x).item() == total
+    assert held() - before > megabytes
+    mg.jit(lambda: seen.append(held()))()
+    assert seen[0] - before < 2
+    assert run(x).item() == total
+
+
+@pytest.mark.parametrize("megabytes", [4, 20])
+def test_a_program_takes_its_memory_with_it(megabytes, held):
+    run, x = needing(megabytes)
+    before = held()
+    run(x)
+    assert held() - before > megabytes
+    del run
+    assert held() - before < 2
+
+
+def test_large_programs_take_turns_with_one_block(held):
+    pairs = [needing(20), needing(24), needing(22)]
+    before = held()
+    for run, x in pairs * 2:
+        assert run(x).item() == len(x) * (len(x) + 1) / 2
+    assert 24 < held() - before < 26

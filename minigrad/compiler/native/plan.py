@@ -42,18 +42,19 @@ class Plan:
 
     def new(self, shape: Shape, dtype: DTypeLike, order: Any = ()) -> Array:
         """A block of its own. `order` lists the axes from slowest to fastest."""
-        axes = np.arange(len(shape))[list(order) or slice(None)]
+        axes = [axis % len(shape) for axis in order] or [*range(len(shape))]
         block = np.empty([shape[axis] for axis in axes], dtype)
         self._blocks[address(block)] = block
         bisect.insort(self._starts, address(block))
-        return block.transpose(np.argsort(axes))
+        return block.transpose([*map(axes.index, range(len(shape)))])
 
     def like(self, shape: Shape, dtype: DTypeLike, *guides: Array) -> Array:
         """The same, laid out as the largest guide is, if that has as many axes."""
         guide = max(guides, key=lambda x: _without_repeats(x).size)
         if guide.ndim != len(shape) or _without_repeats(guide).size < guide.size:
             return self.new(shape, dtype)
-        return self.new(shape, dtype, np.argsort(-np.abs(guide.strides), kind="stable"))
+        order = sorted(range(guide.ndim), key=lambda axis: -abs(guide.strides[axis]))
+        return self.new(shape, dtype, order)
 
     def constant(self, values: ArrayLike) -> Array:
         core = _without_repeats(np.asarray(values))

@@ -1,18 +1,18 @@
 """The C back end: compile a Program, and run it on arrays (chapter 19)."""
 
 import ctypes
-import platform
 from collections.abc import Callable, Iterable
 from functools import partial
-from threading import Lock, local
+from threading import Lock
 from typing import Any, NamedTuple, TypeAlias, cast
+from weakref import finalize
 
 import numpy as np
 
 from minigrad.autograd.tensor import Array, Tensor, wrap
 from minigrad.compiler import to_numpy
-from minigrad.compiler.native import team, toolchain
-from minigrad.compiler.native.layout import ALIGNMENT, Layout
+from minigrad.compiler.native import room, team, toolchain
+from minigrad.compiler.native.layout import Layout
 from minigrad.compiler.native.plan import Plan, address
 from minigrad.compiler.native.shelf import Shelf
 from minigrad.compiler.native.to_c import lower, stretches, write
@@ -23,7 +23,6 @@ Place: TypeAlias = tuple[int, Callable[..., Array]]
 
 _SHARED_FROM = 2**24  # bytes. Programs that need more take turns with one block.
 _SHELF = 2**22  # bytes. If the updates need more, only the small ones are shelved.
-_spare = local()  # each thread's shared block, while no program is using it
 
 
 class Workspace(NamedTuple):
@@ -44,6 +43,7 @@ class Runner:
     """
 
     def __init__(self, program: Program, tensors: int) -> None:
+        room.hand_back()
         plan = lower(program, calls_out=True)
         inputs = [plan.values[name] for name in program.inputs]
         results, shelved = _handed_back(plan, program)
@@ -75,22 +75,26 @@ class Runner:
             if area
         }
         self._fresh = {*range(1, len(self._sizes))} - self._shelved - {*self._lent}
+        if self._sizes[0] >= _SHARED_FROM:
+            finalize(self, room.kept.shared.clear)
+        self.release()
+
+    def release(self) -> None:
+        """Keep no memory until the next call."""
         self._shelves: list[Shelf | None] = [None, None]  # the older comes first
         self._own: Workspace | None = None
 
     def run(self, arrays: list[Array]) -> list[Any]:
         with self._busy:
-            if self._sizes[0] < _SHARED_FROM:
-                self._own = self._own or self._furnished(_block(self._sizes[0]))
-                return self._run(self._own, arrays)
-            block = vars(_spare).pop("block", ())
-            if len(block) < self._sizes[0]:
-                del block
-                if platform.libc_ver()[0] == "glibc":  # it may keep what a trace freed
-                    ctypes.CDLL(None).malloc_trim(0)
-                block = _block(self._sizes[0])
+            if space := self._own:
+                return self._run(space, arrays)
+            room.kept.owners.add(self)
+            if (size := self._sizes[0]) < _SHARED_FROM:
+                self._own = space = self._furnished(room.new_block(size))
+                return self._run(space, arrays)
+            block = room.borrow(size)
             results = self._run(self._furnished(block), arrays)
-            _spare.block = block
+            room.kept.shared[:] = [block]
             return results
 
     def _furnished(self, block: Array) -> Workspace:
@@ -104,7 +108,7 @@ class Runner:
 
     def _shelf(self) -> Shelf:
         table = (ctypes.c_void_p * len(self._sizes))()
-        areas = {k: _block(self._sizes[k]) for k in self._shelved}
+        areas = {k: room.new_block(self._sizes[k]) for k in self._shelved}
         for k in areas:
             table[k] = address(areas[k])
         results = [
@@ -114,8 +118,10 @@ class Runner:
         return Shelf(table, areas, results)
 
     def _run(self, space: Workspace, arrays: list[Array]) -> list[Any]:
-        older, newer = self._shelves
-        shelf = older if older and older.is_free() else self._shelf()
+        shelf, newer = self._shelves
+        if not (shelf and shelf.is_free()):
+            shelf = self._shelves[0] = None  # most of it can go before another comes
+            shelf = self._shelf()
         self._shelves, results = [newer, shelf], shelf.results.copy()
         shelf.table[0] = space.address
         for k, place in space.inputs:
@@ -145,7 +151,7 @@ class Runner:
         self, shelf: Shelf, arrays: list[Array], results: list[Any]
     ) -> dict[int, Array]:
         """The areas of the large inputs and results. The latter go into `results`."""
-        areas = {area: _block(self._sizes[area]) for area in self._fresh}
+        areas = {area: room.new_block(self._sizes[area]) for area in self._fresh}
         for k, (area, view) in enumerate(self._results):
             if area in areas:
                 results[k] = self._result(k, view(areas[area]))
@@ -183,13 +189,3 @@ def _handed_back(plan: Plan, program: Program) -> tuple[list[Array], list[Array]
     most = _SHELF if sum(sizes) < _SHELF else to_numpy.LARGE
     shelved = [x for x, size in zip(updates, sizes, strict=True) if 0 < size < most]
     return outside(program.outputs, given + shelved) + updates, shelved
-
-
-def make_room() -> None:
-    """Let go of the shared block. A trace needs as much again."""
-    vars(_spare).clear()
-
-
-def _block(size: int) -> Array:
-    spare = np.empty(size + ALIGNMENT, np.uint8)
-    return spare[-address(spare) % ALIGNMENT :]
