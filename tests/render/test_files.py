@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from PIL import Image, ImageSequence
 
 from minigrad import render
+from minigrad.render.files import posed
 
 BLOCKS = np.array(
     [[[255, 0, 0], [0, 255, 0], [0, 0, 255]], [[0, 0, 0], [255] * 3, [51] * 3]]
@@ -296,3 +297,14 @@ def test_an_animation_of_one_frame_and_of_an_unknown_format(tmp_path):
     with pytest.raises(ValueError, match=r"\.gif, \.webp or \.png"):
         render.save_gif([TRUTH], tmp_path / "turn.mp4")
     assert [file.name for file in tmp_path.iterdir()] == ["a.gif"]
+
+
+@pytest.mark.parametrize("sides", [[20, 20, 20], [2, 20, 20, 20], [2, 2, 35]])
+def test_the_limit_is_on_all_the_pictures_together(sides, tmp_path, monkeypatch):
+    images = [np.zeros((side, side)) for side in sides]
+    render.save_views(images, render.dome(len(sides)), tmp_path)
+    monkeypatch.setattr(posed, "MAX_PIXELS", sum(x.size for x in images))
+    assert [len(image) for image in render.load_views(tmp_path)[0]] == sides
+    monkeypatch.setattr(posed, "MAX_PIXELS", posed.MAX_PIXELS - 1)
+    with pytest.raises(ValueError, match="Shrink them with max_side"):
+        render.load_views(tmp_path)

@@ -66,9 +66,11 @@ def load_views(
         except (TypeError, ValueError) as error:
             raise ValueError(f"Cannot load {source}: frame {k}: {error}") from error
         images.append(image)
-        if images[0].size // 3 * (count := len(frames) - len(missing)) > MAX_PIXELS:
+        sizes = [x.size // 3 for x in images]
+        to_come = min(sizes) * (len(frames) - 1 - k)  # so as to refuse at once
+        if sum(sizes) + to_come > MAX_PIXELS:
             raise ValueError(
-                f"Cannot load {source}: {count} images of {images[0].shape[:2]} "
+                f"Cannot load {source}: {len(frames)} images like {image.shape[:2]} "
                 f"are more than {MAX_PIXELS:,} pixels. Shrink them with max_side."
             )
     if not images:
