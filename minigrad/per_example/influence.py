@@ -73,9 +73,8 @@ def _rates(
         return [found[p] if p in found else zeros_like(p) for p in params]
 
     with no_grad():
-        rates: Tensor = vjp(pullback, np.ones(losses.shape, losses.dtype))[1](tangents)[
-            0
-        ]
+        _, pushforward = vjp(pullback, np.ones(losses.shape, losses.dtype))
+        rates: Tensor = pushforward(tangents)[0]
     return rates
 
 
