@@ -8,7 +8,13 @@ from functools import partial
 
 import minigrad as mg
 from benchmarks import steps, vgg
-from benchmarks.timing import in_a_new_process, peak_bytes, publish, table
+from benchmarks.timing import (
+    forget_the_peak,
+    in_a_new_process,
+    peak_bytes,
+    publish,
+    table,
+)
 from minigrad import nn, per_example, render
 from minigrad.nn.functional import cross_entropy
 
@@ -59,11 +65,13 @@ WORKS: dict[str, Callable[[str], steps.Job]] = {
 
 
 def first_call(title: str, backend: str) -> tuple[float, float]:
-    """Its seconds, and this process's peak in megabytes after two more calls."""
-    job, start = WORKS[title](backend), time.perf_counter()
+    """Its seconds, and this process's peak in megabytes over it and ten more calls."""
+    job = WORKS[title](backend)
+    forget_the_peak()  # loading the data can take more than the work does
+    start = time.perf_counter()
     job()
     seconds = time.perf_counter() - start
-    steps.repeated(job, 2)()
+    steps.repeated(job, 10)()
     return seconds, peak_bytes() / 1e6
 
 
@@ -73,7 +81,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as os.environ["XDG_CACHE_HOME"]:
             runs = [in_a_new_process(first_call, title, b) for b in ("numpy", "c", "c")]
         waits = [f"{seconds:.2f}" for seconds, _ in runs]
-        rows.append([title, *waits, *(f"{peak:,.0f}" for _, peak in runs[:2])])
+        rows.append([title, *waits, *(f"{peak:,.1f}" for _, peak in runs[:2])])
     header = ["Work", "s, NumPy", "s, C", "s, C from the cache", "MB, NumPy", "MB, C"]
     publish("compiling", [table(header, rows)], ["numpy", "ziglang"], {})
 

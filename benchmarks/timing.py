@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from tqdm.auto import tqdm
 
+from minigrad.compiler.native.room import hand_back
 from minigrad.compiler.native.toolchain import vector_bytes
 
 T = TypeVar("T")
@@ -43,6 +44,12 @@ def peak_bytes() -> int:
     """The most memory that this process has held."""
     status = Path("/proc/self/status").read_text()
     return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024
+
+
+def forget_the_peak() -> None:
+    """Have `peak_bytes` start again, from what is in use now."""
+    hand_back()
+    Path("/proc/self/clear_refs").write_text("5")
 
 
 def machine(packages: Sequence[str]) -> str:
