@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import minigrad as mg
 from minigrad import nn, optim
-from minigrad.compiler.native import runner
+from minigrad.compiler.native import runner, to_c
 from minigrad.nn import functional as F
 
 
@@ -172,3 +172,12 @@ def test_large_programs_take_turns_with_one_block(held):
     for run, x in pairs * 2:
         assert run(x).item() == len(x) * (len(x) + 1) / 2
     assert 24 < held() - before < 26
+
+
+def test_planning_takes_no_room_for_the_values(held):
+    x = np.ones(2**20)
+    program = mg.jit(lambda x: mg.cumsum(mg.cumsum(x, 0), 0)).trace(x)
+    before = held()
+    plan = to_c.lower(program, calls_out=True)
+    assert sum(value.nbytes for value in plan.values.values()) >= 3 * x.nbytes
+    assert held() - before < 1

@@ -6,6 +6,7 @@ transpose or a slice is just NumPy's own view, and costs no job at all.
 
 import bisect
 import math
+import mmap
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -43,7 +44,7 @@ class Plan:
     def new(self, shape: Shape, dtype: DTypeLike, order: Any = ()) -> Array:
         """A block of its own. `order` lists the axes from slowest to fastest."""
         axes = [axis % len(shape) for axis in order] or [*range(len(shape))]
-        block = np.empty([shape[axis] for axis in axes], dtype)
+        block = _untouched([shape[axis] for axis in axes], np.dtype(dtype))
         self._blocks[address(block)] = block
         bisect.insort(self._starts, address(block))
         return block.transpose([*map(axes.index, range(len(shape)))])
@@ -147,6 +148,13 @@ class Plan:
 
 def name_of(pointer: int) -> str:
     return "out" if pointer == 0 else f"in{pointer}"
+
+
+def _untouched(shape: list[int], dtype: np.dtype[Any]) -> Array:
+    """A large one stays out of the heap, which it would leave scattered and swollen."""
+    size = math.prod(shape) * dtype.itemsize
+    pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY) if size >= 2**16 else None
+    return np.ndarray(shape, dtype, pages)
 
 
 def _work(arrays: tuple[Array, ...]) -> int:
