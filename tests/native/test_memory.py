@@ -181,3 +181,16 @@ def test_planning_takes_no_room_for_the_values(held):
     plan = to_c.lower(program, calls_out=True)
     assert sum(value.nbytes for value in plan.values.values()) >= 3 * x.nbytes
     assert held() - before < 1
+
+
+def test_no_spare_copy_of_a_large_update_is_kept(held):
+    w, before = mg.Tensor(np.zeros(2**18)), held()  # two megabytes
+
+    def step():
+        w.data = w + 1
+
+    run = mg.jit(step, "c")
+    for _ in range(5):
+        run()
+    assert (w.data == 5).all()
+    assert held() - before < 1

@@ -22,7 +22,7 @@ from minigrad.compiler.program import Program
 Place: TypeAlias = tuple[int, Callable[..., Array]]
 
 _SHARED_FROM = 2**24  # bytes. Programs that need more take turns with one block.
-_SHELF = 2**22  # bytes. If the updates need more, only the small ones are shelved.
+_SHELF = 2**20  # bytes. If the updates need more, only the small ones are shelved.
 
 
 class Workspace(NamedTuple):
